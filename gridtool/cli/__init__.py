@@ -1,0 +1,54 @@
+"""The `gridtool` command. Each module here without a leading underscore is one command, named `command`."""
+
+import importlib
+import logging
+import pkgutil
+from typing import Any
+
+import click
+
+from gridtool import __version__
+from gridtool.common.errors import InputError, did_you_mean
+
+
+class _BadInput(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    """Imports only the command that is run, and turns bad input into one message and exit 2."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command:
+        names = self.list_commands(ctx)
+        if name not in names:
+            ctx.fail(f"No such command '{name}'.{did_you_mean(name, names)}")
+        return importlib.import_module(f"{__name__}.{name}").command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        handler = logging.StreamHandler()
+        log = logging.getLogger("gridtool")
+        log.addHandler(handler)
+        log.setLevel(logging.INFO)
+        log.propagate = False
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise _BadInput(str(error)) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            remedy = "Check the path, its permissions and the free space, then run the command again."
+            raise _BadInput(f"{where}{error.strerror or error}. {remedy}") from None
+        finally:
+            log.removeHandler(handler)
+            log.propagate = True
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__)
+def main() -> None:
+    """Fit, evolve and judge parton distribution sets."""

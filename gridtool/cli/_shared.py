@@ -1,0 +1,29 @@
+"""Options and output that commands share."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import click
+import numpy as np
+
+PATH = click.Path(path_type=Path)
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+output = click.option("-o", "--output", required=True, type=PATH, metavar="DIR", help="The folder to write.")
+force = click.option("--force", is_flag=True, help="Replace what gridtool wrote there before.")
+theory = click.option("--theory", type=PATH, metavar="DIR", help="A theory folder in NNPDF's layout.")
+
+
+def print_json(result: dict[str, object]) -> None:
+    """Print a result, whose values may be arrays, as strict JSON."""
+    click.echo(json.dumps(result, default=lambda value: np.asarray(value).tolist(), allow_nan=False))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print aligned columns of plain text, never cut to the terminal's width."""
+    lines = [header, *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for first, *rest in lines:
+        cells = (cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True))
+        click.echo("  ".join([first.ljust(widths[0]), *cells]))

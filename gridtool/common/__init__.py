@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of PDFs: errors, files, caches, settings and progress."""

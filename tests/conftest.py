@@ -1,0 +1,93 @@
+"""Fixtures for the reference files and for the codes that gridtool is compared with."""
+
+import json
+import os
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from filelock import FileLock
+
+from gridtool.cli import main
+
+ROOT = Path(__file__).parents[1]
+
+
+def _missing(reason):
+    """Skip a comparison, except in CI, where that is a failure."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def run_folder(tmp_path_factory):
+    """One folder for all the workers of a test run."""
+    base = tmp_path_factory.getbasetemp()
+    return base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(run_folder):
+    """Keep the user's cache out of the tests, unless GRIDTOOL_CACHE names one."""
+    os.environ.setdefault("GRIDTOOL_CACHE", str(run_folder / "cache"))
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of public reference data."""
+    folder = os.environ.get("GRIDTOOL_REFERENCE")
+    if not folder or not Path(folder).is_dir():
+        _missing("comparison with reference data: GRIDTOOL_REFERENCE names no folder")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def published_sets(reference, run_folder):
+    """The published sets, unpacked unchanged into a folder that is put on LHAPDF_DATA_PATH."""
+    folder = run_folder / "published"
+    with FileLock(run_folder / "published.lock"):
+        if not folder.exists():
+            for archive in sorted(reference.glob("pdfsets/*.tar.xz")):
+                with tarfile.open(archive) as tar:
+                    tar.extractall(folder, filter="data")
+    os.environ["LHAPDF_DATA_PATH"] = str(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def oracle():
+    """`oracle(code, path=folder, **inputs)` runs code in a Python that has LHAPDF and Pythia.
+
+    The code finds `inputs` as variables and sets `result`; both travel as JSON. `path` is its LHAPDF_DATA_PATH.
+    """
+    python = Path(os.environ.get("GRIDTOOL_ORACLES", ROOT / ".oracles")) / "bin" / "python"
+    if not python.exists():
+        _missing("comparison with LHAPDF and Pythia: install micromamba, then run `make test`")
+
+    def run(code, path="", **inputs):
+        script = (
+            "import json, sys, textwrap, lhapdf\n"
+            "lhapdf.setVerbosity(0)\n"
+            "code, names = json.load(sys.stdin)\n"
+            "exec(textwrap.dedent(code), (names := {**names, 'lhapdf': lhapdf}))\n"
+            "print('\\n<result>' + json.dumps(names['result']) + '</result>', flush=True)"
+        )
+        done = subprocess.run(
+            [python, "-c", script],
+            input=json.dumps([code, inputs], default=lambda v: str(v) if isinstance(v, Path) else v.tolist()),
+            env={**os.environ, "LHAPDF_DATA_PATH": str(path)},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout.partition("<result>")[2].partition("</result>")[0])
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def gridtool():
+    """`gridtool(*arguments)` runs the command in this process; an unexpected exception fails the test."""
+    return lambda *arguments: CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
