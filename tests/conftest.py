@@ -59,7 +59,7 @@ def published_sets(reference, run_folder):
 def oracle():
     """`oracle(code, path=folder, **inputs)` runs code in a Python that has LHAPDF and Pythia.
 
-    The code finds `inputs` as variables and sets `result`; both travel as JSON. `path` is its LHAPDF_DATA_PATH.
+    The code finds `inputs` as variables and sets `result`, as JSON. `path` is its LHAPDF_DATA_PATH.
     """
     python = Path(os.environ.get("GRIDTOOL_ORACLES", ROOT / ".oracles")) / "bin" / "python"
     if not python.exists():
