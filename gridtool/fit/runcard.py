@@ -1,0 +1,24 @@
+"""Reading a runcard, in gridtool's form or in n3fit's."""
+
+from pathlib import Path
+
+from gridtool.common.settings import read_yaml, validate
+from gridtool.fit.n3fit import N3fitRuncard
+from gridtool.fit.settings import Runcard
+
+_ONLY_IN_N3FIT = {"dataset_inputs", "datacuts", "fitting", "parameters"}
+
+
+def read_runcard(path: str | Path) -> Runcard:
+    """Read a runcard. A `theory` or `t0` that exists beside it, as a relative path, means that one."""
+    path = Path(path)
+    keys = read_yaml(path)
+    if isinstance(keys, dict) and _ONLY_IN_N3FIT & keys.keys():
+        keys = validate(N3fitRuncard, keys, path).translated()
+    runcard = validate(Runcard, {} if keys is None else keys, path)
+    paths = {
+        key: str(beside.resolve())
+        for key, name in {"theory": runcard.theory, "t0": runcard.t0}.items()
+        if name is not None and (beside := path.parent / Path(name).expanduser()).exists()
+    }
+    return runcard.model_copy(update=paths)
