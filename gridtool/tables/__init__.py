@@ -1,0 +1,20 @@
+"""PineAPPL grids and FK tables as arrays, C-factors, and theory folders."""
+
+from gridtool.tables.cfactors import read_cfactor
+from gridtool.tables.evolve import evolve_grid, grid_as_table
+from gridtool.tables.files import read_grid, write_table
+from gridtool.tables.fktable import FKTable
+from gridtool.tables.grid import Grid, Subgrid
+from gridtool.tables.theory import Theory
+
+__all__ = [
+    "FKTable",
+    "Grid",
+    "Subgrid",
+    "Theory",
+    "evolve_grid",
+    "grid_as_table",
+    "read_cfactor",
+    "read_grid",
+    "write_table",
+]

@@ -1,0 +1,54 @@
+"""C-factors: one multiplier a bin, in NNPDF's `CF_<kind>_<table>.dat` files."""
+
+import importlib.util
+import math
+from pathlib import Path
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.common.errors import InputError
+
+
+def cfactor_name(kind: str, table: str) -> str:
+    """The name of a C-factor's file.
+
+    >>> cfactor_name("QCD", "DYE605")
+    'CF_QCD_DYE605.dat'
+    """
+    return f"CF_{kind}_{table}.dat"
+
+
+def packaged_cfactors() -> Path:
+    """nnpdf-data's own folder of C-factors, found without the cost of importing it."""
+    spec = importlib.util.find_spec("nnpdf_data")
+    assert spec is not None and spec.origin is not None
+    return Path(spec.origin).parent / "cfactors"
+
+
+def read_cfactor(path: Path) -> Floats:
+    """The factors `[bin]` of a file.
+
+    It holds a header between two lines of asterisks, then a factor and its uncertainty on each line.
+    """
+    lines = [line.strip() for line in path.read_text(encoding="utf-8-sig", errors="replace").split("\n")]
+    rules = [number for number, line in enumerate(lines, 1) if line.startswith("*")]
+    if len(rules) < 2:
+        raise InputError(
+            f"{path} is not a C-factor file: it has no header between two lines of asterisks. "
+            "Add one, and save the file as plain UTF-8."
+        )
+    factors = []
+    for number, line in enumerate(lines[rules[-1] :], rules[-1] + 1):
+        if line:
+            try:
+                factor, _ = map(float, line.split())
+            except ValueError:
+                factor = math.nan
+            if not math.isfinite(factor):
+                raise InputError(
+                    f"{path}, line {number}: expected a factor and its uncertainty, not {line!r:.60}. "
+                    "Correct that line."
+                )
+            factors.append(factor)
+    return np.array(factors)

@@ -1,0 +1,170 @@
+"""PineAPPL files, read and written. No other module calls PineAPPL."""
+
+import errno
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import reduce
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pineappl
+
+from gridtool.common.arrays import Floats
+from gridtool.common.errors import InputError
+from gridtool.common.files import replacing
+from gridtool.evolution import PIDS
+from gridtool.tables.flavours import EVOLUTION_CODES, parton_content
+from gridtool.tables.fktable import FKTable
+from gridtool.tables.grid import Grid, Subgrid
+from gridtool.tables.stamp import check_format, versions
+
+SUFFIX = ".pineappl.lz4"
+_PROTON = 2212
+
+
+@contextmanager
+def _panics_as(error: Exception) -> Iterator[None]:
+    """Raise `error` in place of a Rust panic, whose report goes straight to descriptor 2 and is dropped."""
+    sys.stderr.flush()
+    stderr = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    except BaseException as raised:
+        if type(raised).__name__ != "PanicException":
+            raise
+        raise error from None
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    """PineAPPL's own object for a file."""
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    with _panics_as(InputError(f"{path} is damaged, or is not a PineAPPL file. Fetch or make it again.")):
+        source = pineappl.grid.Grid.read(path)
+        check_format(source.metadata, path)
+        yield source
+
+
+def read_grid(path: Path, order: int | None = None) -> Grid:
+    """A PineAPPL grid or FK table as arrays.
+
+    Kept are the leading order with the most powers of alpha_s, and its pure QCD corrections up to `order`
+    (0 for LO, 2 for NNLO; all by default). Electroweak corrections and scale logarithms are left out.
+    """
+    with _opened(path) as source:
+        orders = source.orders()
+        powers = [each.as_tuple()[0] for each in orders]
+        mask = pineappl.boc.Order.create_mask(orders, 1 + (max(powers) if order is None else order), 0, False)
+        channels = _channels(source, path)
+        subgrids = []
+        for index, bin_, channel in product(
+            np.flatnonzero(mask).tolist(),
+            range(source.bins()),
+            np.flatnonzero(channels.reshape(len(channels), -1).any(axis=1)).tolist(),
+        ):
+            subgrid = source.subgrid(index, bin_, channel)
+            if not subgrid.is_empty():
+                q2, *x = map(tuple, subgrid.node_values)
+                subgrids.append(
+                    Subgrid(bin_, channel, powers[index], q2, tuple(x), subgrid.to_array(subgrid.shape))
+                )
+        _check_scales(source, mask, subgrids, path)
+        return Grid(path, source.bin_normalizations(), channels, tuple(subgrids))
+
+
+def _channels(source: Any, path: Path) -> Floats:
+    """`[channel, pid]` or `[channel, pid, pid]`, for protons."""
+    beams = source.convolutions
+    for beam in beams:
+        kind = beam.convolution_types
+        if kind.polarized or kind.time_like or abs(beam.pid) != _PROTON:
+            needs = "a polarised PDF" if kind.polarized else f"the PDF of particle {beam.pid}"
+            raise InputError(
+                f"{path} needs {'a fragmentation function' if kind.time_like else needs}. "
+                "Use grids of unpolarised protons or antiprotons only."
+            )
+    if len(beams) not in (1, 2):
+        raise InputError(f"{path} has {len(beams)} convolutions. Use grids with one or two.")
+
+    in_evolution_basis = source.pid_basis == pineappl.pids.PidBasis.Evol
+    entries = source.channels()
+    channels = np.zeros((len(entries), *[len(PIDS)] * len(beams)))
+    for channel, terms in zip(channels, entries, strict=True):
+        for codes, factor in terms:
+            try:
+                partons = [
+                    parton_content(code, in_evolution_basis)[:: 1 if beam.pid > 0 else -1]
+                    for code, beam in zip(codes, beams, strict=True)
+                ]
+            except KeyError as code:
+                raise InputError(
+                    f"{path} has a channel with parton {code}. Use grids of quarks, gluons and photons only."
+                ) from None
+            channel += factor * reduce(np.multiply.outer, partons)
+    return channels
+
+
+def _check_scales(source: Any, mask: np.ndarray, subgrids: list[Subgrid], path: Path) -> None:
+    """Refuse a grid whose mu_R and mu_F are not both its one interpolated scale."""
+    kinds = [(type(variable).__name__, variable[0]) for variable in source.kinematics]
+    plain = kinds == [("Scale", 0), *(("X", index) for index in range(len(source.convolutions)))]
+    if plain and subgrids:
+        nodes = np.array(sorted({q2 for scales in {subgrid.q2 for subgrid in subgrids} for q2 in scales}))
+        used = source.evolve_info(mask)
+        plain = all(
+            np.isclose(nodes[0], scales, rtol=1e-9).any() and np.isclose(nodes[-1], scales, rtol=1e-9).any()
+            for scales in (used.fac1, used.ren1)
+            if len(scales)
+        )
+    if not plain:
+        raise InputError(
+            f"{path} has several scales, or functions of them, for mu_R and mu_F. "
+            "Use a grid in which both are one interpolated scale."
+        )
+
+
+def write_table(table: FKTable, q0: float, path: Path, source: Path, metadata: Mapping[str, str]) -> None:
+    """Write a table at `q0` as a PineAPPL FK table, with the bins and metadata of the grid file `source`."""
+    boc, interpolation = pineappl.boc, pineappl.interpolation
+    with _opened(source) as original:
+        bins, normalisations, inherited = original.bwfl(), original.bin_normalizations(), original.metadata
+    beams = table.channels.shape[1]
+    codes = np.array([EVOLUTION_CODES[flavour] for flavour in table.flavours])[table.channels]
+    nodes = [[q0**2], *[table.x.tolist()] * beams]
+    x_factors = reduce(np.multiply.outer, [table.x] * beams)
+    scale, no_scale = boc.ScaleFuncForm.Scale(0), boc.ScaleFuncForm.NoScale(0)
+    proton = pineappl.convolutions.Conv(
+        pineappl.convolutions.ConvType(polarized=False, time_like=False), _PROTON
+    )
+
+    with replacing(path) as scratch, _panics_as(OSError(errno.EIO, "PineAPPL could not write this file")):
+        grid = pineappl.grid.Grid(
+            pineappl.pids.PidBasis.Evol,
+            [boc.Channel([(partons, 1.0)]) for partons in codes.tolist()],
+            [boc.Order(0, 0, 0, 0, 0)],
+            bins,
+            [proton] * beams,
+            [interpolation.Interp(1e2, 1e8), *[interpolation.Interp(2e-7, 1.0)] * beams],
+            [boc.Kinematics.Scale(0), *map(boc.Kinematics.X, range(beams))],
+            boc.Scales(no_scale, scale, no_scale),
+        )
+        for bin_, normalisation in enumerate(normalisations):
+            weights = table.weights[bin_, :, None] * (x_factors * normalisation)
+            for channel in np.flatnonzero(weights.reshape(len(weights), -1).any(axis=1)):
+                subgrid = pineappl.subgrid.ImportSubgridV1(weights[channel], nodes)
+                grid.set_subgrid(0, bin_, channel, subgrid.into())
+        for key, value in {**inherited, **metadata, **versions()}.items():
+            grid.set_metadata(key, value)
+        pineappl.fk_table.FkTable(grid).write_lz4(scratch)

@@ -1,0 +1,43 @@
+"""Interpolation grids as arrays."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from gridtool.common.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Subgrid:
+    """One order of one channel in one bin: `weights[scale, x1]` or `weights[scale, x1, x2]`.
+
+    `x` holds the nodes of each convolution. The weights multiply alpha_s(q2[scale])^power and f, not x f.
+    """
+
+    bin: int
+    channel: int
+    power: int
+    q2: tuple[float, ...]
+    x: tuple[tuple[float, ...], ...]
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A grid at its central scales, with mu_R = mu_F = Q, for one or two protons:
+
+        O[bin] = sum alpha_s(Q)^power weights[Q, x1, x2] channels[channel, p1, p2] f_p1(x1, Q) f_p2(x2, Q)
+                 / normalisations[bin]
+
+    `channels[channel, pid]` or `channels[channel, pid, pid]` runs over `evolution.PIDS`, with an antiproton's
+    partons already conjugated.
+    """
+
+    path: Path
+    normalisations: Floats
+    channels: Floats
+    subgrids: tuple[Subgrid, ...]
+
+    @property
+    def convolutions(self) -> int:
+        """1 for DIS, 2 for a hadronic process."""
+        return self.channels.ndim - 1

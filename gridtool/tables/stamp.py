@@ -1,0 +1,42 @@
+"""The format version that gridtool puts on the tables and theory folders that it writes."""
+
+import json
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from gridtool import __version__
+from gridtool.common.errors import InputError
+
+FORMAT = 1
+FORMAT_KEY = "gridtool_format"
+STAMP_FILE = "gridtool-theory.json"
+
+
+def versions() -> dict[str, str]:
+    """The format version and the versions of the codes that make a table."""
+    codes = {f"{name}_version": version(name) for name in ("eko", "pineappl")}
+    return {FORMAT_KEY: str(FORMAT), "gridtool_version": __version__, **codes}
+
+
+def check_format(stamp: dict[str, Any], source: Path) -> None:
+    """Refuse a stamp that is newer than this code. What other codes wrote has none."""
+    found = str(stamp.get(FORMAT_KEY, FORMAT))
+    if not found.isdecimal() or int(found) > FORMAT:
+        raise InputError(
+            f"{source} has format {found}, and gridtool {__version__} reads up to format {FORMAT}. "
+            "Upgrade gridtool."
+        )
+
+
+def read_stamp(folder: Path) -> dict[str, Any] | None:
+    """The record of a theory folder that gridtool wrote, or None for any other folder."""
+    path = folder / STAMP_FILE
+    if not path.is_file():
+        return None
+    try:
+        stamp = dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError):
+        raise InputError(f"{path} is damaged. Delete the folder and build it again.") from None
+    check_format(stamp, path)
+    return stamp

@@ -1,0 +1,119 @@
+"""Theory folders in NNPDF's layout: `theory.yaml`, `fastkernel/` or `grids/`, and `cfactor/`."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from gridtool import __version__
+from gridtool.common.arrays import Floats
+from gridtool.common.cache import cached_arrays, digest, file_digest
+from gridtool.common.errors import InputError, did_you_mean
+from gridtool.evolution import Evolution, TheoryCard
+from gridtool.tables.cfactors import cfactor_name, packaged_cfactors, read_cfactor
+from gridtool.tables.evolve import evolve_grid, grid_as_table
+from gridtool.tables.files import SUFFIX, read_grid
+from gridtool.tables.fktable import FKTable
+from gridtool.tables.stamp import read_stamp
+
+_CACHE_VERSION = 1
+_NAMES_SHOWN = 12
+
+
+class Theory:
+    """A theory folder. A table is read from `fastkernel/`, or else evolved from `grids/`, and then cached.
+
+    No table is held in memory: keep those that you need, after cuts.
+    """
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        if not self.folder.is_dir():
+            raise InputError(f"There is no theory folder at {self.folder}. Check the path.")
+        card = self.folder / "theory.yaml"
+        stamp = read_stamp(self.folder)
+        if not card.exists():
+            remedy = (
+                "Add its theory card." if stamp is None else "Run `gridtool theory build` again to finish it."
+            )
+            raise InputError(f"The theory folder {self.folder} has no theory.yaml. {remedy}")
+        self.card = TheoryCard.read(card)
+
+    def table(self, name: str) -> FKTable:
+        """The FK table of this name, with all its bins and no C-factor."""
+        self.require([name])
+        path = self.table_path(name)
+        is_grid = path.parent.name == "grids"
+
+        def build() -> dict[str, np.ndarray]:
+            if is_grid:
+                table = evolve_grid(read_grid(path, self.card.order), self._evolution)
+            else:
+                table = grid_as_table(read_grid(path), self.card)
+            flavours = np.array(table.flavours)
+            return {"x": table.x, "flavours": flavours, "channels": table.channels, "weights": table.weights}
+
+        key = digest(
+            _CACHE_VERSION, __version__, self.card.model_dump(mode="json"), is_grid, file_digest(path)
+        )
+        stored = cached_arrays("tables", key, build)
+        flavours = tuple(stored["flavours"].tolist())
+        return FKTable(stored["x"], flavours, stored["channels"], stored["weights"], name)
+
+    def cfactor(self, kind: str, name: str, bins: int | None = None) -> Floats:
+        """The factors `[bin]` of one kind (`QCD`, `NRM`...) for a table; with `bins`, checked to be that many."""
+        self.require([], [(kind, name)])
+        path = self.cfactor_path(kind, name)
+        factors = read_cfactor(path)
+        if bins is not None and len(factors) != bins:
+            raise InputError(
+                f"{path} has {len(factors)} factors, but the table {name} has {bins} bins. "
+                "Use the file that was made for this table."
+            )
+        return factors
+
+    def require(self, names: Iterable[str], cfactors: Iterable[tuple[str, str]] = ()) -> None:
+        """Report at once all that is missing of these tables and of these `(kind, table name)` C-factors."""
+        tables = [name for name in dict.fromkeys(names) if not self.table_path(name).is_file()]
+        factors = [
+            cfactor_name(*key) for key in dict.fromkeys(cfactors) if not self.cfactor_path(*key).is_file()
+        ]
+        problems = []
+        if tables:
+            present = (path.name.removesuffix(SUFFIX) for path in self.folder.glob(f"*/*{SUFFIX}"))
+            hint = did_you_mean(tables[0], present) if len(tables) == 1 else ""
+            problems.append(f"Not in fastkernel/ or grids/, as NAME{SUFFIX}: {_listed(tables)}.{hint}")
+        if factors:
+            problems.append(f"Not in cfactor/, nor in nnpdf-data: {_listed(factors)}.")
+        if problems:
+            raise InputError(
+                f"The theory {self.folder} lacks files. {' '.join(problems)} "
+                "Add them, or take what needs them out of the runcard."
+            )
+
+    def digest(self, names: Iterable[str], cfactors: Iterable[tuple[str, str]] = ()) -> str:
+        """A digest of the card and of the content of these tables and `(kind, table name)` C-factors."""
+        names, cfactors = sorted(set(names)), sorted(set(cfactors))
+        self.require(names, cfactors)
+        paths = [*map(self.table_path, names), *(self.cfactor_path(*key) for key in cfactors)]
+        return digest(self.card.model_dump(mode="json"), [(path.name, file_digest(path)) for path in paths])
+
+    def table_path(self, name: str) -> Path:
+        """The file behind a table: in `fastkernel/` if it is there, else in `grids/`."""
+        table = self.folder / "fastkernel" / f"{name}{SUFFIX}"
+        return table if table.exists() else self.folder / "grids" / table.name
+
+    def cfactor_path(self, kind: str, name: str) -> Path:
+        """The file of a C-factor: in `cfactor/` if it is there, else among nnpdf-data's own."""
+        own = self.folder / "cfactor" / cfactor_name(kind, name)
+        return own if own.exists() else packaged_cfactors() / own.name
+
+    @cached_property
+    def _evolution(self) -> Evolution:
+        return Evolution(self.card)
+
+
+def _listed(names: list[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
