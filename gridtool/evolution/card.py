@@ -1,0 +1,162 @@
+"""Theory cards, with NNPDF's keys."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from gridtool.common.errors import InputError
+from gridtool.common.files import shipped
+from gridtool.common.settings import Settings, read_yaml, validate
+
+ORDERS = ("lo", "nlo", "nnlo")
+"""The names of the cards that ship, by their `PTO`."""
+
+# Keys that change the evolution, with the values that are supported and what any other would ask for.
+_SUPPORTED: dict[str, tuple[tuple[object, ...], str]] = {
+    "PTO": ((0, 1, 2), "an order other than LO, NLO or NNLO"),
+    "ModEv": (("TRN", "EXA"), "a solution other than the truncated or the exact one"),
+    "HQ": (("POLE",), "a quark mass scheme other than pole masses"),
+    "QED": ((0,), "QED evolution"),
+    "SxRes": ((0,), "small-x resummation"),
+    "XIF": ((1.0,), "a varied factorisation scale"),
+    "XIR": ((1.0,), "a varied renormalisation scale"),
+    "XIA": ((1.0,), "a varied fragmentation scale"),
+    "fact_to_ren_scale_ratio": ((1.0,), "unequal factorisation and renormalisation scales"),
+}
+# Labels, other codes' numerical settings, and keys that act only with a setting refused above.
+_WITHOUT_EFFECT = (
+    *("ID", "Comments", "IterEv", "global_nx", "Qedref", "SxOrd", "Qmc", "Qmb", "Qmt"),
+    *("ModSV", "EScaleVar", "FactScaleVar", "RenScaleVar"),
+    *("n3lo_ad_variation", "n3lo_cf_variation", "use_fhmruvv"),
+    *("HQ", "QED", "SxRes", "XIF", "XIR", "XIA", "fact_to_ren_scale_ratio"),
+)
+_CKM = (0.97428, 0.2253, 0.00347, 0.2252, 0.97345, 0.041, 0.00862, 0.0403, 0.999152)
+
+Flavours = Annotated[int, Field(ge=3, le=6)]
+Scheme = Literal["FONLL-A", "FONLL-B", "FONLL-C", "ZM-VFNS", "VFNS", "FFNS", "FFN0"]
+
+
+class TheoryCard(Settings):
+    """The settings of a theory. Scales and masses are in GeV; the defaults are NNPDF4.0's."""
+
+    order: Literal[0, 1, 2] = Field(2, alias="PTO")
+    solution: Literal["TRN", "EXA"] = Field("TRN", alias="ModEv")
+    scheme: Scheme = Field("FONLL-C", alias="FNS")
+    fixed_nf: Flavours | None = Field(None, alias="NfFF")
+    max_nf: Flavours = Field(5, alias="MaxNfPdf")
+    q0: PositiveFloat = Field(1.65, alias="Q0")
+    given_nf0: Flavours | None = Field(None, alias="nf0")
+    fitted_charm: bool = Field(True, alias="IC")
+    fitted_bottom: bool = Field(False, alias="IB")
+    alphas: float = Field(0.118, gt=0, lt=1)
+    q_ref: PositiveFloat = Field(91.2, alias="Qref")
+    given_nf_ref: Flavours | None = Field(None, alias="nfref")
+    mc: PositiveFloat = 1.51
+    mb: PositiveFloat = 4.92
+    mt: PositiveFloat = 172.5
+    kc: PositiveFloat = Field(1.0, alias="kcThr")
+    kb: PositiveFloat = Field(1.0, alias="kbThr")
+    kt: PositiveFloat = Field(1.0, alias="ktThr")
+    inversion: Literal["expanded", "exact"] | None = Field(None, alias="backward_inversion")
+
+    # For cross sections and cuts; the evolution does not use these.
+    mz: PositiveFloat = Field(91.1876, alias="MZ")
+    mw: PositiveFloat = Field(80.398, alias="MW")
+    mp: PositiveFloat = Field(0.938, alias="MP")
+    fermi: PositiveFloat = Field(1.1663787e-5, alias="GF")
+    sin2_theta_w: PositiveFloat = Field(0.23126, alias="SIN2TW")
+    alpha_qed: PositiveFloat = Field(0.007496252, alias="alphaqed")
+    ckm: tuple[float, ...] = Field(_CKM, alias="CKM", min_length=9, max_length=9)
+    target_mass: Literal[0, 1, 2, 3] = Field(1, alias="TMC")
+    damping: bool = Field(False, alias="DAMP")
+    damping_power: int | None = Field(None, alias="DAMPPOWER")
+    damping_power_charm: int | None = Field(None, alias="DAMPPOWERc")
+    damping_power_bottom: int | None = Field(None, alias="DAMPPOWERb")
+    fonll_parts: str | None = Field(None, alias="FONLLParts")
+    dis_order: int | None = Field(None, alias="PTODIS")
+
+    @classmethod
+    def read(cls, path: str | Path) -> Self:
+        """The card in a YAML file, or one that ships: `lo`, `nlo` or `nnlo`."""
+        if str(path) in ORDERS and not Path(path).is_file():
+            path = shipped(f"theory/cards/{path}.yaml")
+        content = read_yaml(Path(path))
+        if not content:
+            raise InputError(f"{path} is empty. Give a theory card's keys, such as 'PTO: 2'.")
+        return validate(cls, content, path)
+
+    def changed(self, **fields: object) -> Self:
+        """A copy with other values for some fields, checked like any card."""
+        return validate(type(self), {**self.model_dump(), **fields}, "The theory card")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        """Refuse what cannot be honoured and drop what has no effect, then look for unknown keys."""
+        if isinstance(data, dict):
+            data = {key: value for key, value in data.items() if value is not None}
+            for key, (supported, meaning) in _SUPPORTED.items():
+                if key in data and data[key] not in supported:
+                    choices = " or ".join(map(str, supported))
+                    raise ValueError(
+                        f"{key}: {data[key]!r} asks for {meaning}, which is not supported. Use {choices}."
+                    )
+            for key, twin, field in (("MaxNfAs", "MaxNfPdf", "max_nf"), ("PTOEKO", "PTO", "order")):
+                value = data.get(twin, data.get(field, cls.model_fields[field].default))
+                if data.pop(key, value) != value:
+                    raise ValueError(
+                        f"{key} differs from {twin}, which is not supported. Set both to {value}."
+                    )
+            if isinstance(data.get("CKM"), str):
+                data["CKM"] = data["CKM"].split()
+            data = {key: value for key, value in data.items() if key not in _WITHOUT_EFFECT}
+        return super()._known_keys(data)  # type: ignore[operator]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.is_fixed and self.fixed_nf is None:
+            raise ValueError(f"FNS: {self.scheme} needs the number of flavours. Add NfFF.")
+        if not self.is_fixed:
+            reached = list(self.thresholds[: self.max_nf - 3])
+            if reached != sorted(set(reached)):
+                raise ValueError(
+                    "the thresholds kcThr mc, kbThr mb and ktThr mt must increase. Correct them."
+                )
+            for key, nf in (("nf0", self.nf0), ("nfref", self.nf_ref)):
+                if nf > self.max_nf:
+                    raise ValueError(
+                        f"{key}: {nf} is above MaxNfPdf, {self.max_nf}. Lower it or raise MaxNfPdf."
+                    )
+        return self
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether the number of flavours is the same at all scales."""
+        return self.scheme in ("FFNS", "FFN0")
+
+    @property
+    def masses(self) -> tuple[float, float, float]:
+        """The pole masses of charm, bottom and top."""
+        return self.mc, self.mb, self.mt
+
+    @property
+    def thresholds(self) -> tuple[float, float, float]:
+        """The scales Q at which charm, bottom and top are matched."""
+        return self.kc * self.mc, self.kb * self.mb, self.kt * self.mt
+
+    def nf(self, q: float) -> int:
+        """The number of active flavours at a scale Q; on a threshold, the higher one."""
+        if self.is_fixed and self.fixed_nf:
+            return self.fixed_nf
+        return min(3 + sum(q >= threshold for threshold in self.thresholds), self.max_nf)
+
+    @property
+    def nf0(self) -> int:
+        """The number of active flavours of the input at `q0`."""
+        return self.given_nf0 or self.nf(self.q0)
+
+    @property
+    def nf_ref(self) -> int:
+        """The number of active flavours of `alphas` at `q_ref`."""
+        return self.given_nf_ref or self.nf(self.q_ref)

@@ -1,0 +1,83 @@
+"""Operators in Mellin space, as a few kernels that each come with a matrix in flavour."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.evolution.bases import GLUON, MINUS, PIDS, PLUS
+from gridtool.evolution.mellin import MOMENTS, Complexes
+
+
+def span(matrices: Floats) -> tuple[Floats, Floats]:
+    """Independent `basis[k]` among `matrices[m]`, and `shares[m, k]` with `matrices = shares @ basis`."""
+    rows = matrices.reshape(len(matrices), -1)
+    rest, kept = rows.copy(), []
+    for index, row in enumerate(rest):
+        if (norm := row @ row) > 1e-18:
+            kept.append(index)
+            rest[index + 1 :] -= np.outer(rest[index + 1 :] @ row / norm, row)
+    shares = np.linalg.lstsq(rows[kept].T, rows.T)[0].T
+    return _tidy(matrices[kept]), _tidy(shares)
+
+
+def _tidy(values: Floats) -> Floats:
+    """Rounding must not hide that an entry is zero: tables drop the channels that are."""
+    return np.where(np.abs(values) < 1e-12, 0.0, values)
+
+
+@dataclass(frozen=True)
+class MellinOperator:
+    """The sum over k of `moments[scale, k, N] flavours[k, pid_out, pid_in]`."""
+
+    moments: Complexes
+    flavours: Floats
+
+    def __matmul__(self, first: "MellinOperator") -> "MellinOperator":
+        """This operator applied after `first`, which has one scale."""
+        pairs = self.flavours[:, None] @ first.flavours
+        basis, shares = span(pairs.reshape(-1, *pairs.shape[2:]))
+        factors = np.einsum("ijk,jn->ikn", shares.reshape(*pairs.shape[:2], -1), first.moments[0])
+        moments = np.zeros((len(self.moments), len(basis), len(MOMENTS)), complex)
+        for i, k in np.argwhere(factors.any(axis=-1)):
+            moments[:, k] += self.moments[:, i] * factors[i, k]
+        return MellinOperator(moments, basis)
+
+
+def keeping(quarks: list[int]) -> MellinOperator:
+    """The operator that keeps the gluon and these quarks, with their antiquarks."""
+    kept = [pid == 21 or abs(pid) in quarks for pid in PIDS]
+    return MellinOperator(np.ones((1, 1, len(MOMENTS)), complex), np.diag(kept).astype(float)[None])
+
+
+def _projector(rows: Floats) -> Floats:
+    """The projector on orthogonal combinations of flavours."""
+    rows = np.atleast_2d(rows)
+    return rows.T @ (rows / (rows**2).sum(axis=1, keepdims=True))
+
+
+def _mixing(*rows: Floats) -> list[Floats]:
+    """For each (out, in) pair of orthogonal combinations, the matrix that takes one to the other."""
+    return [np.outer(out / (out @ out), source) for out in rows for source in rows]
+
+
+def _with_spectators(moments: Complexes, flavours: list[Floats], nf: int) -> MellinOperator:
+    """Quarks beyond the first `nf` stay as they are."""
+    moments = np.concatenate([moments, np.ones_like(moments[:, :1])], axis=1)
+    return MellinOperator(moments, np.array([*flavours, _projector(PLUS[nf:]) + _projector(MINUS[nf:])]))
+
+
+def segment(solution: Complexes, nf: int) -> MellinOperator:
+    """Evolution with `nf` flavours, from one of `solutions`."""
+    sigma, valence = PLUS[:nf].sum(0), _projector(MINUS[:nf].sum(0))
+    plus, minus = _projector(PLUS[:nf]) - _projector(sigma), _projector(MINUS[:nf]) - valence
+    return _with_spectators(solution, [*_mixing(sigma, GLUON), plus, minus, valence], nf)
+
+
+def threshold(matrix: Complexes, light: int) -> MellinOperator:
+    """Matching of the quark that follows `light` flavours, from `matrix[N, 5, 5]` as in `moments.matching`."""
+    sigma = PLUS[:light].sum(0)
+    non_singlet = _projector(PLUS[:light]) + _projector(MINUS[:light]) - _projector(sigma)
+    entries = np.vstack([matrix[:, :3, :3].reshape(-1, 9).T, matrix[:, 3, 3], matrix[:, 4, 4]])
+    flavours = [*_mixing(GLUON, sigma, PLUS[light]), non_singlet, _projector(MINUS[light])]
+    return _with_spectators(entries[None], flavours, light + 1)

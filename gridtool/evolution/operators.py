@@ -1,0 +1,132 @@
+"""Evolution operators on knots in x."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gridtool.common.arrays import Floats, Ints
+from gridtool.common.errors import InputError
+from gridtool.evolution import flavours, moments, solutions
+from gridtool.evolution.card import TheoryCard
+from gridtool.evolution.coupling import coupling, crossings, log_ratio
+from gridtool.evolution.flavours import MellinOperator
+from gridtool.evolution.mellin import MOMENTS, check_knots, invert
+
+_KERNEL_ENTRIES = 2**23  # how many numbers `Evolution.apply` holds at once in its kernels
+
+
+@dataclass(frozen=True)
+class Operators:
+    """Operators on x f: the sum over k of `kernels[scale, k, x_out, x_in] flavours[k, pid_out, pid_in]`.
+
+    Flavours are in the order of `PIDS`. `operators[scale]` is the dense `E[pid_out, x_out, pid_in, x_in]`.
+    """
+
+    kernels: Floats
+    flavours: Floats
+
+    def __len__(self) -> int:
+        return len(self.kernels)
+
+    def __getitem__(self, scale: int) -> Floats:
+        return np.tensordot(self.flavours, self.kernels[scale], (0, 0)).transpose(0, 2, 1, 3)
+
+    def apply(self, xf: Floats) -> Floats:
+        """`xf[member, pid, x]` at Q0 evolved to `[member, pid, x, scale]`."""
+        # Most flavour matrices have rank one, so few combinations meet each kernel.
+        sources = [flavours.span(matrix) for matrix in self.flavours]
+        evolved = [
+            np.tensordot(np.tensordot(rows, xf, (1, 1)), self.kernels[:, k].transpose(2, 1, 0), 1)
+            for k, (rows, _) in enumerate(sources)
+        ]
+        targets = np.hstack([shares for _, shares in sources])
+        return np.tensordot(targets, np.concatenate(evolved), 1).swapaxes(0, 1)
+
+
+class Evolution:
+    """DGLAP evolution from a card's `q0` and `nf0`, upward or downward.
+
+    Methods take `q2[scale]` in GeV^2, and `nf`: one number of flavours, one for each scale, or None for the
+    card's own at each scale. Thresholds between `nf0` and `nf` are matched wherever Q^2 lies.
+    """
+
+    def __init__(self, card: TheoryCard) -> None:
+        self.card = card
+        self._entries: dict[int, tuple[float, MellinOperator]] = {}
+
+    def alphas(self, q2: ArrayLike, nf: ArrayLike | None = None) -> Floats:
+        """alpha_s`[scale]`."""
+        q2, nf = self._scales(q2, nf)
+        alphas = np.empty(len(q2))
+        for count in np.unique(nf).tolist():
+            alphas[nf == count] = 4 * np.pi * coupling(self.card, q2[nf == count], count)
+        return alphas
+
+    def operators(self, x: ArrayLike, q2: ArrayLike, nf: ArrayLike | None = None) -> Operators:
+        """The operators from Q0 to each scale, on knots `x` that end at 1.
+
+        With 50 knots a scale takes about 300 kB, so ask for some hundreds at a time.
+        """
+        x, (q2, nf) = np.asarray(x, float), self._scales(q2, nf)
+        check_knots(x)
+        parts = {count: self._mellin(q2[nf == count], count) for count in np.unique(nf).tolist()}
+        basis, shares = flavours.span(np.concatenate([part.flavours for part in parts.values()]))
+        values = np.empty((len(q2), len(basis), len(MOMENTS)), complex)
+        for count, part in parts.items():
+            own, shares = np.split(shares, [len(part.flavours)])
+            values[nf == count] = (own.T @ part.moments.view(float)).view(complex)
+        return Operators(invert(values, x), basis)
+
+    def apply(self, xf: Floats, x: ArrayLike, q2: ArrayLike, nf: ArrayLike | None = None) -> Floats:
+        """`xf[member, pid, x]` at Q0 evolved to `[member, pid, x, scale]`, a few scales at a time."""
+        x, (q2, nf) = np.asarray(x, float), self._scales(q2, nf)
+        evolved = np.empty((*xf.shape, len(q2)))
+        size = max(_KERNEL_ENTRIES // (16 * len(x) * max(len(x), len(xf))), 1)
+        for start in range(0, len(q2), size):
+            some = slice(start, start + size)
+            evolved[..., some] = self.operators(x, q2[some], nf[some]).apply(xf)
+        return evolved
+
+    def _scales(self, q2: ArrayLike, nf: ArrayLike | None) -> tuple[Floats, Ints]:
+        q2 = np.atleast_1d(np.asarray(q2, float))
+        if q2.ndim != 1 or not q2.size or not np.all(np.isfinite(q2) & (q2 > 0)):
+            raise InputError("Evolution needs a list of positive, finite values of Q^2. Correct the scales.")
+        # The margin keeps a threshold that was squared, or rounded in a file, on its upper side.
+        nf = [self.card.nf(q) for q in (np.sqrt(q2) * (1 + 1e-12)).tolist()] if nf is None else nf
+        if not np.isin(nf, (3, 4, 5, 6)).all():
+            raise InputError(f"nf = {nf} is not a number of flavours. Use 3, 4, 5 or 6.")
+        return q2, np.broadcast_to(np.asarray(nf, int), q2.shape)
+
+    def _mellin(self, q2: Floats, nf: int) -> MellinOperator:
+        """From Q0 to scales that share one nf."""
+        start, before = self._entry(nf)
+        solve = solutions.exact if self.card.solution == "EXA" else solutions.truncated
+        a = coupling(self.card, np.append(q2, start), nf)
+        return flavours.segment(solve(self.card.order, nf, a[-1], a[:-1]), nf) @ before
+
+    def _entry(self, nf: int) -> tuple[float, MellinOperator]:
+        """The Q^2 at which evolution with `nf` flavours starts, and the operator from Q0 to there."""
+        card = self.card
+        if nf == card.nf0:
+            fitted = [4] * card.fitted_charm + [5] * card.fitted_bottom
+            return card.q0**2, flavours.keeping([*range(1, nf + 1), *fitted])
+        if nf not in self._entries:
+            before = crossings(card.nf0, nf)[-1][0]
+            light = min(before, nf)
+            wall = card.thresholds[light - 3] ** 2
+            self._entries[nf] = wall, self._match(light, nf > before) @ self._mellin(np.array([wall]), before)
+        return self._entries[nf]
+
+    def _match(self, light: int, upward: bool) -> MellinOperator:
+        """1 + a A_1 + a^2 A_2 with a of the heavier scheme, or its inverse, exact or expanded in a."""
+        card = self.card
+        a = coupling(card, card.thresholds[light - 3] ** 2, light + 1)
+        terms = np.moveaxis(moments.matching(log_ratio(card, light)), -1, 1)
+        first, second = terms[0] * a * (card.order >= 1), terms[1] * a**2 * (card.order >= 2)
+        matrix = np.eye(5) + first + second
+        if not upward and (card.inversion or ("exact" if card.solution == "EXA" else "expanded")) == "exact":
+            matrix = np.linalg.inv(matrix)
+        elif not upward:
+            matrix = np.eye(5) - first - second + first @ first * (card.order >= 2)
+        return flavours.threshold(matrix, light)

@@ -1,0 +1,98 @@
+"""Solutions of dE / d ln Q^2 = -gamma(a) E at fixed nf, for all moments and scales at once.
+
+Each takes the coupling from `a0` to `a[scale]`, and returns `[scale, 7, N]`: the singlet's entries qq, qg, gq
+and gg, then the plus, minus and valence non-singlets.
+"""
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.evolution.coupling import beta
+from gridtool.evolution.mellin import Complexes, gauss
+from gridtool.evolution.moments import running
+
+_ONE = np.eye(2)[:, :, None]
+_STEP = 0.02  # in ln a
+
+
+def _product(left: Complexes, right: Complexes) -> Complexes:
+    """The product of matrices `[..., 2, 2, N]`."""
+    return left[..., :, :1, :] * right[..., :1, :, :] + left[..., :, 1:, :] * right[..., 1:, :, :]
+
+
+def _split(matrix: Complexes) -> tuple[Complexes, Complexes, Complexes]:
+    """Matrices `[..., 2, 2, N]` as mean + traceless, with the eigenvalues mean +- gap."""
+    mean = (matrix[..., :1, :1, :] + matrix[..., 1:, 1:, :]) / 2
+    traceless = matrix - mean * _ONE
+    gap = np.sqrt(traceless[..., :1, :1, :] ** 2 + traceless[..., :1, 1:, :] * traceless[..., 1:, :1, :])
+    return mean, traceless, gap
+
+
+def _exponential(matrix: Complexes) -> Complexes:
+    mean, traceless, gap = _split(matrix)
+    return np.exp(mean) * (np.cosh(gap) * _ONE + np.sinc(1j * gap / np.pi) * traceless)
+
+
+def _stack(singlet: Complexes, non_singlet: Complexes) -> Complexes:
+    return np.concatenate([singlet.reshape(len(singlet), 4, -1), non_singlet], axis=1)
+
+
+def truncated(order: int, nf: int, a0: float, a: Floats) -> Complexes:
+    """U(a) (a / a0)^(gamma_0 / beta_0) U(a0)^-1, without the terms a^i a0^j beyond i + j = `order`.
+
+    `eko.kernels.singlet.eko_truncated` is not used: in eko 0.15.8 it alters the LO factor in place, which
+    spoils its NNLO terms.
+    """
+    known = running(order, nf)
+    u, u_ns = known["u"], known["u_ns"]
+    inverse, inverse_ns = [u[0]], [u_ns[0]]
+    for k in range(1, order + 1):
+        inverse.append(-np.sum([_product(u[k - j], inverse[j]) for j in range(k)], axis=0))
+        inverse_ns.append(-np.sum([u_ns[k - j] * inverse_ns[j] for j in range(k)], axis=0))
+    exponents = np.arange(order + 1)
+    # The part of U(a0)^-1 that may multiply a^i, for each i.
+    right = np.cumsum(np.array(inverse) * a0 ** exponents[:, None, None, None], axis=0)[::-1]
+    right_ns = np.cumsum(np.array(inverse_ns) * a0 ** exponents[:, None, None], axis=0)[::-1]
+
+    powers, time = a[:, None] ** exponents, np.log(a / a0)[:, None, None] / beta(order, nf)[0]
+    mean, traceless, gap = _split(known["gamma"][0])
+    singlet = np.zeros((len(a), *u.shape[1:]), complex)
+    for sign in (1, -1):
+        terms = _product(_product(u, (_ONE + sign * traceless / gap) / 2), right)
+        singlet += np.tensordot(powers, terms, 1) * np.exp(time[..., None] * (mean + sign * gap))
+    return _stack(singlet, np.tensordot(powers, u_ns * right_ns, 1) * np.exp(time * known["gamma_ns"][0, 0]))
+
+
+def exact(order: int, nf: int, a0: float, a: Floats) -> Complexes:
+    """The path-ordered exponential of the integral of gamma(a) / beta(a) da.
+
+    The singlet takes fourth-order Magnus steps along a lattice in ln a that starts at `a0`, and one last step
+    to each `a`, so that no scale's result depends on the others.
+    """
+    known, betas = running(order, nf), np.array(beta(order, nf))
+    time = np.log(a / a0)
+
+    def rates(t: Floats) -> Floats:
+        """The factors `[..., k]` of gamma_k in d ln E / dt, at t = ln(a / a0)."""
+        powers = (a0 * np.exp(t))[..., None] ** np.arange(order + 1)
+        return powers / (powers @ betas)[..., None]
+
+    def step(start: Floats, end: Floats) -> Complexes:
+        width = (end - start)[:, None]
+        early, late = (
+            np.tensordot(width * rates(start + node * (end - start)), known["gamma"], 1)
+            for node in gauss(np.array([0.0, 1.0]), 2)[0]
+        )
+        return _exponential((early + late) / 2 + (_product(late, early) - _product(early, late)) / 48**0.5)
+
+    whole = np.trunc(time / _STEP).astype(int)
+    lattice = {0: _ONE * np.ones_like(known["gamma"][0])}
+    for sign in (1, -1):
+        points = sign * np.arange(max((sign * whole).max(), 0) + 1)
+        for point, factor in zip(points[1:], step(points[:-1] * _STEP, points[1:] * _STEP), strict=True):
+            lattice[point] = _product(factor, lattice[point - sign])
+    singlet = _product(step(whole * _STEP, time), np.array([lattice[point] for point in whole]))
+
+    nodes, weights = gauss(np.array([0.0, 1.0]), 12)
+    integrals = time[:, None] * (weights @ rates(np.outer(time, nodes)))
+    return _stack(singlet, np.exp(np.tensordot(integrals, known["gamma_ns"], 1)))
