@@ -1,5 +1,6 @@
 """PineAPPL grids and FK tables as arrays, C-factors, and theory folders."""
 
+from gridtool.tables.build import build_theory
 from gridtool.tables.cfactors import read_cfactor
 from gridtool.tables.evolve import evolve_grid, grid_as_table
 from gridtool.tables.files import read_grid, write_table
@@ -12,6 +13,7 @@ __all__ = [
     "Grid",
     "Subgrid",
     "Theory",
+    "build_theory",
     "evolve_grid",
     "grid_as_table",
     "read_cfactor",

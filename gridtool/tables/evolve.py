@@ -11,22 +11,22 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
 
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
-from gridtool.evolution import PIDS, TABLE_X, Evolution, TheoryCard, interpolation_weights
+from gridtool.evolution import TABLE_X, Evolution, TheoryCard, interpolation_weights
+from gridtool.tables.files import SUFFIX
 from gridtool.tables.fktable import FKTable
 from gridtool.tables.flavours import Basis, basis
 from gridtool.tables.grid import Grid, Subgrid
-from gridtool.tables.files import SUFFIX
 
 _DIGITS = 10  # Scales or nodes that agree to this many digits are the same.
 _ROUNDING = 1e-11  # What is this small, beside the terms that it is summed with, is a zero.
-_SCALES_AT_ONCE = 16
+_SCALES_AT_ONCE = 64
 _NUMBERS_AT_ONCE = 2**20
 
 # For each scale, the subgrids that use it and its index in each.
@@ -62,15 +62,8 @@ def evolve_grid(grid: Grid, evolution: Evolution) -> FKTable:
     knots = _knots(subgrid for each in terms.values() for subgrid, _ in each)
     start = _initial_basis(card)
 
-    def steps() -> Iterator[_Step]:
-        scales = np.array(sorted(terms))
-        for first in range(0, len(scales), _SCALES_AT_ONCE):
-            some = scales[first : first + _SCALES_AT_ONCE]
-            operators = iter(evolution.operators(knots, some[some > q02]) if some[-1] > q02 else ())
-            for q2, alphas in zip(some.tolist(), evolution.alphas(some).tolist(), strict=True):
-                yield _Step(q2, alphas, *(_blocks(next(operators), start) if q2 > q02 else (start, None)))
-
-    weights = _contract(grid, terms, steps(), knots, lambda x: interpolation_weights(knots, x), start)
+    steps = _steps(evolution, knots, sorted(terms))
+    weights = _contract(grid, terms, steps, knots, partial(interpolation_weights, knots), start)
     weights[sorted(undefined)] = np.nan
     return _table(grid, knots, start, weights)
 
@@ -103,8 +96,8 @@ def _rounded(value: float) -> float:
 
 
 def _initial_basis(card: TheoryCard) -> Basis:
-    """The flavours that are independent at Q0: the active ones, and charm if it is fitted."""
-    return basis(max(card.nf0, 4 if card.fitted_charm else 3))
+    """The flavours that are independent at Q0: the active ones, and the heavy ones that are fitted."""
+    return basis(max(card.nf0, 4 * card.fitted_charm, 5 * card.fitted_bottom))
 
 
 def _by_scale(grid: Grid) -> _Terms:
@@ -127,16 +120,23 @@ def _knots(subgrids: Iterable[Subgrid]) -> Floats:
     return np.concatenate([np.geomspace(lowest, first, count, endpoint=False), TABLE_X])
 
 
-def _blocks(operator: Floats, start: Basis) -> tuple[Basis, dict[tuple[int, int], Floats]]:
-    """The basis at the operator's scale, and its blocks that are not zero."""
-    pids, knots = operator.shape[:2]
-    from_start = np.tensordot(operator, start.to_pids, (2, 0))  # [pid, x, x0, a]
-    present = from_start.reshape(pids, -1).any(axis=1)
-    end = basis(max(abs(pid) for pid in np.compress(present, PIDS).tolist() if pid != 21))
-    rotated = np.tensordot(end.from_pids, from_start, 1).transpose(0, 3, 1, 2).copy()
-    sizes = np.abs(rotated).max(axis=(2, 3))
-    used = np.argwhere(sizes > _ROUNDING * sizes.max()).tolist()
-    return end, {(out, into): rotated[out, into] for out, into in used}
+def _steps(evolution: Evolution, knots: Floats, scales: list[float]) -> Iterator[_Step]:
+    """The step of each scale in turn. Operators are made a few at a time, to bound the memory."""
+    card = evolution.card
+    start = _initial_basis(card)
+    for first in range(0, len(scales), _SCALES_AT_ONCE):
+        some = scales[first : first + _SCALES_AT_ONCE]
+        # Rounding must not move a scale off Q0, nor to the lower side of a threshold.
+        exact = [card.q0**2 if q2 == _rounded(card.q0**2) else q2 for q2 in some]
+        nf = [card.nf(math.sqrt(q2) * (1 + 10.0 ** (1 - _DIGITS))) for q2 in some]
+        operators = evolution.operators(knots, exact, nf)
+        alphas = evolution.alphas(exact, nf).tolist()
+        for q2, coupling, active, kernels in zip(some, alphas, nf, operators.kernels, strict=True):
+            end = basis(max(active, start.nf))
+            blocks = np.tensordot(end.from_pids @ operators.flavours @ start.to_pids, kernels, (0, 0))
+            sizes = np.abs(blocks).max(axis=(2, 3))
+            used = np.argwhere(sizes > _ROUNDING * sizes.max()).tolist()
+            yield _Step(q2, coupling, end, {(out, into): blocks[out, into] for out, into in used})
 
 
 def _contract(

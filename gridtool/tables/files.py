@@ -16,9 +16,9 @@ import pineappl
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
 from gridtool.common.files import replacing
-from gridtool.evolution import PIDS
-from gridtool.tables.flavours import EVOLUTION_CODES, parton_content
+from gridtool.evolution import EVOLUTION_BASIS, EVOLUTION_PIDS, PIDS
 from gridtool.tables.fktable import FKTable
+from gridtool.tables.flavours import parton_content
 from gridtool.tables.grid import Grid, Subgrid
 from gridtool.tables.stamp import check_format, versions
 
@@ -141,7 +141,7 @@ def write_table(table: FKTable, q0: float, path: Path, source: Path, metadata: M
     with _opened(source) as original:
         bins, normalisations, inherited = original.bwfl(), original.bin_normalizations(), original.metadata
     beams = table.channels.shape[1]
-    codes = np.array([EVOLUTION_CODES[flavour] for flavour in table.flavours])[table.channels]
+    codes = np.array([EVOLUTION_PIDS[EVOLUTION_BASIS.index(name)] for name in table.flavours])[table.channels]
     nodes = [[q0**2], *[table.x.tolist()] * beams]
     x_factors = reduce(np.multiply.outer, [table.x] * beams)
     scale, no_scale = boc.ScaleFuncForm.Scale(0), boc.ScaleFuncForm.NoScale(0)

@@ -17,6 +17,7 @@ from gridtool.tables.files import SUFFIX, read_grid
 from gridtool.tables.fktable import FKTable
 from gridtool.tables.stamp import read_stamp
 
+CARD_FILE = "theory.yaml"
 _CACHE_VERSION = 1
 _NAMES_SHOWN = 12
 
@@ -31,7 +32,7 @@ class Theory:
         self.folder = Path(folder)
         if not self.folder.is_dir():
             raise InputError(f"There is no theory folder at {self.folder}. Check the path.")
-        card = self.folder / "theory.yaml"
+        card = self.folder / CARD_FILE
         stamp = read_stamp(self.folder)
         if not card.exists():
             remedy = (
