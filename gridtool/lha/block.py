@@ -1,0 +1,95 @@
+"""The grid of x f between two thresholds, for many members at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.common.errors import InputError
+from gridtool.lha.metadata import GLUON
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Block:
+    """`xf[member, flavour, x, Q]` on the knots `x` and `q` (GeV), for the PDG codes `pids`.
+
+    Knots given in any order are sorted, with their values. The code 0 becomes the gluon's 21.
+    """
+
+    x: Floats
+    q: Floats
+    pids: tuple[int, ...]
+    xf: Floats
+
+    def __post_init__(self) -> None:
+        x, q, xf = (np.asarray(values, dtype=float) for values in (self.x, self.q, self.xf))
+        pids = tuple(int(pid) or GLUON for pid in self.pids)
+        if xf.shape[1:] != (len(pids), x.size, q.size):
+            expected = f"(members, {len(pids)}, {x.size}, {q.size})"
+            raise InputError(f"xf has the shape {xf.shape}. Give xf[member, flavour, x, Q], {expected}.")
+        if len(set(pids)) < len(pids):
+            raise InputError(f"The PDG codes {list(pids)} name a flavour twice. Keep one column for each.")
+        for axis, name, knots in ((2, "x", x), (3, "Q", q)):
+            if len(np.unique(knots)) < max(len(knots), 2) or not np.all((knots > 0) & np.isfinite(knots)):
+                raise InputError(f"A block needs two or more {name} knots, positive and all different.")
+            if np.any(np.diff(knots) < 0):
+                xf = xf.take(np.argsort(knots), axis)
+        for name, value in (("x", np.sort(x)), ("q", np.sort(q)), ("pids", pids), ("xf", xf)):
+            object.__setattr__(self, name, value)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Block: {len(self.xf)} members, {len(self.pids)} flavours, "
+            f"{len(self.x)} x from {self.x[0]:.6g} to {self.x[-1]:.6g}, "
+            f"{len(self.q)} Q from {self.q[0]:.6g} to {self.q[-1]:.6g} GeV>"
+        )
+
+
+Grid = tuple[Block, ...]
+"""The blocks of some members, in rising Q."""
+
+
+def as_grid(blocks: Sequence[Block]) -> Grid:
+    """The blocks in rising Q, which must share their members, flavours and x knots, and meet edge to edge."""
+    grid = tuple(sorted(blocks, key=lambda block: block.q[0]))
+    if not grid:
+        raise InputError("A set needs at least one block of values.")
+    for low, high in pairwise(grid):
+        where = f"the blocks below and above Q = {high.q[0]:.8g} GeV"
+        if not np.array_equal(low.x, high.x):
+            raise InputError(f"The x knots differ between {where}. Put all blocks on the same x knots.")
+        if low.pids != high.pids or len(low.xf) != len(high.xf):
+            raise InputError(f"The flavours or members differ between {where}. Give all blocks the same.")
+        if low.q[-1] != high.q[0]:
+            fault = "a gap" if low.q[-1] < high.q[0] else "an overlap"
+            raise InputError(
+                f"There is {fault} between Q blocks: one ends at {low.q[-1]} GeV and the next starts at "
+                f"{high.q[0]} GeV. Put each threshold in both blocks."
+            )
+    return grid
+
+
+def same_knots(first: Grid, second: Grid) -> bool:
+    """Whether members on these two grids fit in one array."""
+    return len(first) == len(second) and all(
+        a.pids == b.pids and np.array_equal(a.x, b.x) and np.array_equal(a.q, b.q)
+        for a, b in zip(first, second, strict=True)
+    )
+
+
+def joined(grids: Sequence[Grid]) -> list[Grid]:
+    """The same members in the same order, with neighbours on the same knots stacked into one grid."""
+    runs: list[list[Grid]] = []
+    for grid in grids:
+        if runs and same_knots(runs[-1][0], grid):
+            runs[-1].append(grid)
+        else:
+            runs.append([grid])
+    return [tuple(_stacked(blocks) for blocks in zip(*run, strict=True)) for run in runs]
+
+
+def _stacked(blocks: Sequence[Block]) -> Block:
+    xf = np.empty((sum(len(block.xf) for block in blocks), *blocks[0].xf.shape[1:]))
+    return replace(blocks[0], xf=np.concatenate([block.xf for block in blocks], out=xf))

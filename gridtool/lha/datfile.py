@@ -1,0 +1,151 @@
+"""The text of one member: a header, then for each block its knots, its PDG codes and its rows of x f."""
+
+import io
+import math
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gridtool.common.arrays import Floats
+from gridtool.common.errors import InputError
+from gridtool.lha.block import Block, Grid, as_grid
+from gridtool.lha.pdfset import naming
+
+RESTORE = "Copy or make the file again."
+LARGEST = 1e99
+"""Written values have two-digit exponents: those below 1 / LARGEST become zero."""
+
+
+def sections(content: bytes) -> list[bytes]:
+    """The text between the lines that hold only `---`: the header, each block, and what follows the last."""
+    parts, start, at = [], 0, 0
+    while (at := content.find(b"---", at)) >= 0:
+        left = content.rfind(b"\n", 0, at) + 1
+        at = content.find(b"\n", at) + 1 or len(content)
+        if content[left:at].strip() == b"---":
+            parts.append(content[start:left])
+            start = at
+    return [*parts, content[start:]]
+
+
+def filled_lines(text: io.BytesIO) -> Iterator[bytes]:
+    """The lines that hold more than blanks and a comment."""
+    return (filled for line in text if (filled := line.partition(b"#")[0].strip()))
+
+
+@lru_cache(maxsize=64)
+def _knots(line: bytes) -> Floats:
+    return np.array(line.split(), dtype=float)
+
+
+def _parse_block(section: bytes) -> Block:
+    """A block of one member. Raises ValueError for any fault that `_diagnose` can locate."""
+    text = io.BytesIO(section)
+    lines = filled_lines(text)
+    x, q, pids = _knots(next(lines, b"")), _knots(next(lines, b"")), tuple(map(int, next(lines, b"").split()))
+    start = text.tell()
+    if not next(lines, None):
+        raise ValueError
+    text.seek(start)
+    rows = np.loadtxt(text, ndmin=2, encoding="latin-1")
+    if rows.shape != (len(x) * len(q), len(pids)) or not all(np.isfinite(a).all() for a in (x, q, rows)):
+        raise ValueError
+    for name, knots in (("x", x), ("Q", q)):
+        if np.any(np.diff(knots) <= 0):
+            raise InputError(f"The {name} knots of a block are not sorted in rising order. {RESTORE}")
+    return Block(x, q, pids, rows.T.reshape(1, len(pids), len(x), len(q)))
+
+
+def _diagnose(section: bytes, first_line: int) -> str:
+    """What is wrong with a block that could not be read, and on which line of the file."""
+    sizes: list[int] = []
+    for number, line in enumerate(section.split(b"\n"), first_line):
+        words = line.partition(b"#")[0].decode("latin-1").split()
+        for word in words:
+            if re.fullmatch(r"[-+.\d]+[dD][-+]?\d+", word):
+                return f"line {number}: '{word}' has a Fortran D exponent. Write exponents with E."
+            try:
+                if not math.isfinite(int(word) if len(sizes) == 2 else float(word)):
+                    return f"line {number}: '{word}' is not a finite number. {RESTORE}"
+            except ValueError:
+                kind = "a PDG code" if len(sizes) == 2 else "a number"
+                return f"line {number}: {word!r:.30} is not {kind}. {RESTORE}"
+        if words and len(sizes) > 2 and len(words) != sizes[2]:
+            return f"line {number}: the row has {len(words)} values for {sizes[2]} flavours. {RESTORE}"
+        sizes += [len(words)] if words else []
+    if len(sizes) < 3:
+        return f"line {first_line}: the block lacks its x knots, Q knots or PDG codes. {RESTORE}"
+    return (
+        f"line {first_line}: the block has {len(sizes) - 3} rows, and its {sizes[0]} x and {sizes[1]} Q knots "
+        f"need {sizes[0] * sizes[1]}. {RESTORE}"
+    )
+
+
+def parse_grid(parts: list[bytes], source: object) -> Grid:
+    """The blocks of one member, from its `sections`."""
+    if len(parts) == 1 and not parts[0].strip():
+        raise InputError(f"{source} is empty. {RESTORE}")
+    if len(parts) < 3 or next(filled_lines(io.BytesIO(parts[-1])), None):
+        raise InputError(f"{source} is truncated: it does not end with a block and a line '---'. {RESTORE}")
+    blocks = []
+    for index, section in enumerate(parts[1:-1], 1):
+        try:
+            with naming(source):
+                blocks.append(_parse_block(section))
+        except ValueError:
+            first_line = 1 + sum(part.count(b"\n") + 1 for part in parts[:index])
+            raise InputError(f"{source}, {_diagnose(section, first_line)}") from None
+    with naming(source):
+        if (starts := [block.q[0] for block in blocks]) != sorted(starts):
+            raise InputError(f"The blocks are not sorted in rising Q. {RESTORE}")
+        return as_grid(blocks)
+
+
+@cache
+def _words() -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.uint32]]:
+    """Four characters each: a blank, sign, digit and point; four digits; an exponent from -100."""
+    heads = "".join(f" {sign}{digit}." for sign in " -" for digit in range(10))
+    digits = "".join(f"{number:04d}" for number in range(10_000))
+    exponents = "e+00" + "".join(f"e{power:+03d}" for power in range(-99, 100))
+    first, second, third = (np.frombuffer(text.encode(), np.uint32) for text in (heads, digits, exponents))
+    return first, second, third
+
+
+_UNITS = 10.0 ** (108 - np.arange(201))
+"""What brings a number with the exponent k - 100 to nine digits."""
+
+
+def format_rows(rows: Floats) -> bytes:
+    r"""`rows[row, column]` to nine significant digits, each row after a newline, by table look-ups.
+
+    >>> format_rows(np.array([[1.5, -0.099999999996], [0, 12345.6789]])).decode().split("\n")
+    ['', ' 1.50000000e+00 -1.00000000e-01', ' 0.00000000e+00  1.23456789e+04']
+    """
+    heads, digits, exponents = _words()
+    size = np.abs(rows, order="C")
+    size[size < 1 / LARGEST] = 0
+    # The small offset carries 9.999999995 and above into the next decade, as rounding does.
+    power = (np.log10(np.where(size > 0, size, 1)) + (100 + 2.1716e-10)).astype(np.intp)
+    nine = np.maximum(np.rint(size * _UNITS[power]), 1e8 * (size > 0)).astype(np.uint32)
+    five = nine // 10_000
+    one = five // 10_000
+    cells = np.empty((*rows.shape, 4), np.uint32)
+    cells[..., 0] = heads.take(one + np.uint32(10) * (rows < 0))
+    cells[..., 1] = digits.take(five - one * 10_000)
+    cells[..., 2] = digits.take(nine - five * 10_000)
+    cells[..., 3] = exponents.take(power)
+    cells.view(np.uint8)[:, 0, 0] = ord("\n")
+    return cells.tobytes()
+
+
+def format_grid(grid: Grid, member: int) -> Iterator[bytes]:
+    """The pieces of a member's file that follow its header. Knots are written exactly."""
+    yield b"---\n"
+    for block in grid:
+        lines = (block.x.tolist(), block.q.tolist(), block.pids)
+        yield "\n".join(" ".join(map(repr, line)) for line in lines).encode()
+        yield format_rows(np.ascontiguousarray(block.xf[member].reshape(len(block.pids), -1).T))
+        yield b"\n---\n"

@@ -1,0 +1,158 @@
+"""The keys of a set's `.info` file and of its members' headers, typed."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, model_validator
+
+from gridtool.common.errors import InputError
+from gridtool.common.settings import Loader, parse_yaml, validate
+
+FORMAT_VERSION = 1
+"""The version of what gridtool adds to a set, stored as `GridtoolFormat`."""
+
+GLUON = 21
+
+_lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Text = Annotated[str, BeforeValidator(lambda v: ", ".join(map(str, v)) if isinstance(v, list) else str(v))]
+Scheme = Annotated[str, _lower]
+
+
+class Metadata(BaseModel):
+    """A set's keys, by these names or by LHAPDF's. The defaults are LHAPDF's; other keys are kept as given.
+
+    Scales and masses are in GeV. The writer takes `num_members`, `flavors` and the ranges from the grids.
+
+    >>> Metadata(alphas_mz=0.118).updated({"AlphaS_MZ": 0.119}).alphas_mz
+    0.119
+    """
+
+    model_config = ConfigDict(frozen=True, extra="allow", populate_by_name=True, allow_inf_nan=False)
+
+    description: Text = Field(default="", alias="SetDesc")
+    set_index: int | None = Field(default=None, alias="SetIndex")
+    authors: Text = Field(default="", alias="Authors")
+    reference: Text = Field(default="", alias="Reference")
+    format: Literal["lhagrid1"] = Field(default="lhagrid1", alias="Format")
+    data_version: int = Field(default=1, alias="DataVersion")
+    num_members: int | None = Field(default=None, alias="NumMembers", ge=1)
+    particle: int = Field(default=2212, alias="Particle")
+    flavors: tuple[int, ...] | None = Field(default=None, alias="Flavors")
+    order_qcd: int | None = Field(default=None, alias="OrderQCD", ge=0)
+    flavor_scheme: Scheme = Field(default="variable", alias="FlavorScheme")
+    num_flavors: int | None = Field(default=None, alias="NumFlavors")
+    error_type: Annotated[str, _lower] | None = Field(default=None, alias="ErrorType")
+    error_conf_level: float | None = Field(default=None, alias="ErrorConfLevel")
+    force_positive: int = Field(default=0, alias="ForcePositive", ge=0, le=2)
+    interpolator: Annotated[Literal["logcubic", "log", "cubic", "linear"], _lower] = Field(
+        default="logcubic", alias="Interpolator"
+    )
+    extrapolator: Annotated[Literal["continuation", "nearest", "error"], _lower] = Field(
+        default="continuation", alias="Extrapolator"
+    )
+    x_min: float | None = Field(default=None, alias="XMin")
+    x_max: float | None = Field(default=None, alias="XMax")
+    q_min: float | None = Field(default=None, alias="QMin")
+    q_max: float | None = Field(default=None, alias="QMax")
+    mz: float = Field(default=91.1876, alias="MZ")
+    m_down: float = Field(default=0.005, alias="MDown")
+    m_up: float = Field(default=0.002, alias="MUp")
+    m_strange: float = Field(default=0.1, alias="MStrange")
+    m_charm: float = Field(default=1.29, alias="MCharm")
+    m_bottom: float = Field(default=4.19, alias="MBottom")
+    m_top: float = Field(default=172.9, alias="MTop")
+    alphas_mz: float | None = Field(default=None, alias="AlphaS_MZ")
+    alphas_order_qcd: int | None = Field(default=None, alias="AlphaS_OrderQCD", ge=0)
+    alphas_flavor_scheme: Scheme | None = Field(default=None, alias="AlphaS_FlavorScheme")
+    alphas_num_flavors: int | None = Field(default=None, alias="AlphaS_NumFlavors")
+    alphas_type: Annotated[Literal["ipol", "ode", "analytic"], _lower] = Field(
+        default="analytic", alias="AlphaS_Type"
+    )
+    alphas_qs: tuple[PositiveFloat, ...] | None = Field(default=None, alias="AlphaS_Qs")
+    alphas_vals: tuple[float, ...] | None = Field(default=None, alias="AlphaS_Vals")
+    alphas_lambda3: float | None = Field(default=None, alias="AlphaS_Lambda3")
+    alphas_lambda4: float | None = Field(default=None, alias="AlphaS_Lambda4")
+    alphas_lambda5: float | None = Field(default=None, alias="AlphaS_Lambda5")
+    alphas_reference: float | None = Field(default=None, alias="AlphaS_Reference")
+    alphas_mass_reference: float | None = Field(default=None, alias="AlphaS_MassReference")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _readable(cls, data: Any) -> Any:
+        """Refuse a newer stamp, and treat a key with no value as absent."""
+        if not isinstance(data, Mapping):
+            return data
+        if (stamp := data.get("GridtoolFormat", FORMAT_VERSION)) not in range(FORMAT_VERSION + 1):
+            raise ValueError(
+                f"GridtoolFormat is {stamp}, and this gridtool reads up to {FORMAT_VERSION}. Upgrade gridtool."
+            )
+        return {key: value for key, value in lhapdf_keys(data).items() if value is not None}
+
+    def as_keys(self) -> dict[str, Any]:
+        """The keys that were given, by LHAPDF's names."""
+        return self.model_dump(by_alias=True, exclude_unset=True)
+
+    def updated(self, keys: Mapping[str, Any], source: object = "Metadata") -> Self:
+        """A copy in which `keys` override these; None removes a key. `source` names them in messages."""
+        return validate(type(self), self.as_keys() | lhapdf_keys(keys), source)
+
+
+_ALIASES = {name: field.alias for name, field in Metadata.model_fields.items()}
+TYPED_KEYS = frozenset(_ALIASES.values())
+
+
+def lhapdf_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
+    """`keys` under LHAPDF's names, with arrays as plain Python values."""
+    return {
+        _ALIASES.get(key) or str(key): value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+        for key, value in keys.items()
+    }
+
+
+def parse_header(content: bytes, source: object) -> dict[str, Any]:
+    """The keys of an `.info` file or a member's header. As in LHAPDF, a line `---` ends them."""
+    text = re.split(r"(?m)^---\s*$", content.decode("utf-8-sig", errors="replace"), maxsplit=1)[0]
+    keys = parse_yaml(text.encode(), source, Loader) or {}
+    if not isinstance(keys, dict):
+        raise InputError(f"{source} does not start with 'Key: value' lines. Restore the file.")
+    return keys
+
+
+def _format_value(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int):
+        return str(value)
+    if isinstance(value, float):
+        return re.sub(r"^(-?\d)e", r"\1.0e", repr(float(value)))  # YAML 1.1 needs the point
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_format_value, value))}]"
+    text = str(value).encode(errors="replace").decode()
+    if re.fullmatch(r"[a-z][a-z0-9+]{3,}|ode|log", text) and text not in ("true", "false", "null"):
+        return text
+    # Pythia ends a header at any '---', even a quoted one, so a dash after two others is escaped too.
+    escaped = re.sub(r'[^ -~]|["\\]|(?<=--)-', _escape, text)
+    return f'"{escaped}"'
+
+
+def _escape(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    short = {"\n": r"\n", '"': r"\"", "\\": r"\\"}
+    return short.get(match[0]) or (f"\\u{code:04x}" if code < 0x10000 else f"\\U{code:08x}")
+
+
+def format_header(keys: Mapping[str, Any]) -> bytes:
+    r"""One ASCII line a key, with lists in brackets: the only YAML that every reader gets right.
+
+    >>> print(format_header({"SetDesc": "a: b\n---", "AlphaS_Qs": [1e-9, 2.0]}).decode(), end="")
+    SetDesc: "a: b\n--\u002d"
+    AlphaS_Qs: [1.0e-09, 2.0]
+    """
+    lines = (
+        f"{key if re.fullmatch(r'[A-Za-z0-9_]+', key) else _format_value(key)}: {_format_value(value)}\n"
+        for key, value in keys.items()
+        if value is not None
+    )
+    return "".join(lines).encode()

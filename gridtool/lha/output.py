@@ -1,0 +1,116 @@
+"""The folder that a set is written to: what may be replaced, and replacing it without loss."""
+
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from gridtool.common.errors import InputError
+from gridtool.lha.lookup import SetFiles, member_number
+from gridtool.lha.reading import read_metadata
+
+RUN_FILES = ("run", "report.html")
+"""What a fit keeps in its set's folder."""
+
+PARTIAL = ".partial-set"
+"""Where, in a folder that exists already, a set is written before its files move up."""
+
+
+def set_name(folder: Path) -> str:
+    """The name of the set in `folder`: its last component."""
+    return Path(os.path.normpath(folder.absolute())).name
+
+
+def _is_ours(name: str, file: str) -> bool:
+    return file in (f"{name}.info", PARTIAL, *RUN_FILES) or member_number(name, file) is not None
+
+
+def check_output(folder: str | Path, force: bool = False, *, beside_run: bool = False) -> bool:
+    """Raise an `InputError` unless a set can be written to `folder`; return whether one would be replaced.
+
+    This is cheap, and changes nothing. With `beside_run`, the folder may hold an unfinished run's `run/`.
+    """
+    folder = Path(folder)
+    name = set_name(folder)
+    if not re.fullmatch(r"[^\s.#:][^\s#:]*", name):
+        raise InputError(
+            f"'{name}' cannot be a set's name: LHAPDF's index and search path allow no blank, '#' or ':', "
+            "and a leading '.' hides the files. Choose another last component for the output folder."
+        )
+    finished = (folder / f"{name}.info").exists()
+    start = folder.resolve().parent if finished else folder.absolute()
+    nearest = next(path for path in (start, *start.parents) if path.exists() or path.is_symlink())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} exists and is not a folder. Choose another output folder.")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(
+            f"{nearest} is not writable. Change its permissions, or choose another output folder."
+        )
+    if finished:
+        if "GridtoolFormat" not in read_metadata(SetFiles(name, folder))[0].as_keys():
+            raise InputError(
+                f"{folder} holds a set that gridtool did not write, which --force does not replace. "
+                "Choose another output folder, or remove that one yourself."
+            )
+        if not force:
+            raise InputError(
+                f"{folder} holds a set already. Choose another folder, or add --force to replace it."
+            )
+        return True
+    files = sorted(path.name for path in folder.iterdir()) if folder.exists() else []
+    if "run" in files and not beside_run:
+        raise InputError(f"{folder} holds an unfinished run. Resume or remove it, or choose another folder.")
+    if files and "run" not in files and PARTIAL not in files:
+        raise InputError(
+            f"{folder} holds other files, such as {files[0]}, which --force does not replace. "
+            "Choose a new or empty folder: its last component becomes the set's name."
+        )
+    return False
+
+
+def staging_folder(folder: str | Path) -> Path:
+    """Where a long run builds the replacement for `folder`: hidden beside it, and the same on every call."""
+    name = set_name(Path(folder))
+    return Path(folder).resolve().with_name(f".{name}.new") / name
+
+
+def swap_in(new: str | Path, folder: str | Path) -> None:
+    """Put the finished set in `new`, which has the same name and disk, in the place of `folder`.
+
+    The old set, with its run and report, is removed last. Other files in its folder are kept.
+    """
+    new, name = Path(new), set_name(Path(folder))
+    if not (new / f"{name}.info").is_file():
+        raise InputError(f"{new} has no {name}.info, so it is not whole. Finish it first.")
+    replaces = check_output(folder, force=True)
+    folder = Path(folder).resolve()
+    if replaces:
+        kept = [path.name for path in folder.iterdir() if not _is_ours(name, path.name)]
+        old = Path(tempfile.mkdtemp(prefix=f".{name}.old-", dir=folder.parent)) / name
+        try:
+            folder.rename(old)
+            new.rename(folder)
+        finally:
+            if not folder.exists():
+                old.rename(folder)
+            if not old.exists():
+                old.parent.rmdir()
+        for file in kept:
+            (old / file).rename(folder / (f"{file}.old" if (folder / file).exists() else file))
+        shutil.rmtree(old.parent)
+    else:
+        new.rename(folder)
+    if new.parent.name == f".{name}.new" and not any(new.parent.iterdir()):
+        new.parent.rmdir()
+
+
+def move_up(folder: Path) -> None:
+    """Move the set in `folder / PARTIAL` into `folder`, over any members left by a killed write; `.info` last."""
+    name = set_name(folder)
+    for path in folder.iterdir():
+        if member_number(name, path.name) is not None:
+            path.unlink()
+    for path in sorted((folder / PARTIAL).iterdir(), key=lambda path: path.suffix == ".info"):
+        path.rename(folder / path.name)
+    (folder / PARTIAL).rmdir()

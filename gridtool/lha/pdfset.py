@@ -1,0 +1,186 @@
+"""A PDF set: the grids of all its members, with its metadata."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gridtool.common.arrays import Floats
+from gridtool.common.cache import digest
+from gridtool.common.errors import InputError
+from gridtool.lha.block import Block, Grid, as_grid
+from gridtool.lha.coupling import alphas
+from gridtool.lha.interpolation import interpolate
+from gridtool.lha.metadata import GLUON, TYPED_KEYS, Metadata, format_header, lhapdf_keys
+from gridtool.lha.uncertainty import ONE_SIGMA, ErrorModel, Uncertainty, by_member
+
+_FLOORS = (-np.inf, 0.0, 1e-10)
+"""The least x f for each value of `ForcePositive`."""
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Put the name of a set or file before the message of an `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+
+
+def member_metadata(metadata: Metadata, keys: Mapping[str, Any], source: object) -> Metadata:
+    """The metadata that holds for a member with these header keys: `metadata` itself, if they only label it."""
+    own = any(
+        (key in TYPED_KEYS and (key, value) != ("Format", metadata.format))
+        or key.startswith(("AlphaS_", "Threshold"))
+        for key, value in keys.items()
+    )
+    return metadata.updated(keys, source) if own else metadata
+
+
+def _points(values: ArrayLike, name: str, most: float, allowed: str) -> Floats:
+    points = np.atleast_1d(np.asarray(values, dtype=float))
+    if points.ndim > 1:
+        raise InputError(f"{name} has the shape {points.shape}. Give a number or a flat list.")
+    if len(bad := points[~((points > 0) & (points <= most))]):
+        raise InputError(f"{name} = {bad[0]} is not physical. Give {allowed}.")
+    return points
+
+
+def _scales(q: ArrayLike) -> Floats:
+    return _points(q, "Q", 1e150, "a finite scale above 0, in GeV")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PDFSet:
+    """A set of PDFs. `len(pdf)` counts the members that it holds.
+
+    `blocks` has the values, one block between each pair of thresholds. If later members have knots of
+    their own, as `+as` members may, `blocks` ends before them, and `other_grids` has them in order.
+    `member_keys[member]` are header keys that override the set's, such as a member's own `AlphaS_Vals`.
+    `members` has the numbers of the members that were read, if that is not all of them in order.
+    """
+
+    name: str
+    metadata: Metadata
+    blocks: Sequence[Block]
+    member_keys: Sequence[Mapping[str, Any]] = ()
+    other_grids: Sequence[Sequence[Block]] = ()
+    members: tuple[int, ...] | None = None
+
+    def __post_init__(self) -> None:
+        with naming(self.name):
+            object.__setattr__(self, "blocks", as_grid(self.blocks))
+            object.__setattr__(self, "other_grids", tuple(map(as_grid, self.other_grids)))
+        keys = tuple(map(lhapdf_keys, self.member_keys or [{}] * len(self)))
+        if len(keys) != len(self):
+            raise InputError(
+                f"{self.name} has {len(self)} members. Give member_keys for each, not {len(keys)}."
+            )
+        object.__setattr__(self, "member_keys", keys)
+
+    def __len__(self) -> int:
+        return sum(len(grid[0].xf) for grid in self.grids)
+
+    @property
+    def grids(self) -> tuple[Grid, ...]:
+        """The blocks of each run of members that share their knots: usually just `(blocks,)`."""
+        return tuple(map(tuple, (self.blocks, *self.other_grids)))
+
+    @property
+    def pids(self) -> tuple[int, ...]:
+        """The PDG codes of the flavours."""
+        return self.blocks[0].pids
+
+    @cached_property
+    def member_metadata(self) -> tuple[Metadata, ...]:
+        """The metadata that holds for each member: the set's, overridden by the member's own keys."""
+        return tuple(
+            member_metadata(self.metadata, keys, f"{self.name}, member {number}")
+            for number, keys in zip(self.members or range(len(self)), self.member_keys, strict=True)
+        )
+
+    @cached_property
+    def _alike(self) -> list[tuple[slice, Grid, Metadata]]:
+        """The runs of members that share their knots and the way that they are interpolated."""
+        ways = [(info.interpolator, info.extrapolator, info.force_positive) for info in self.member_metadata]
+        runs, offset = [], 0
+        for grid in self.grids:
+            size = len(grid[0].xf)
+            starts = [i for i in range(size) if i == 0 or ways[offset + i] != ways[offset + i - 1]]
+            for start, end in zip(starts, [*starts[1:], size], strict=True):
+                part = tuple(replace(block, xf=block.xf[start:end]) for block in grid)
+                runs.append((slice(offset + start, offset + end), part, self.member_metadata[offset + start]))
+            offset += size
+        return runs
+
+    def xf(self, x: ArrayLike, q: ArrayLike, pids: Sequence[int] | None = None) -> Floats:
+        """x f as `[member, pid, x, q]`, at every pair of `x` and `q` (GeV), as LHAPDF gives it.
+
+        `pids` are PDG codes, by default `self.pids`; 0 means the gluon, and an absent flavour is zero.
+        """
+        xs, qs = _points(x, "x", 1, "a value above 0 and at most 1"), _scales(q)
+        wanted = self.pids if pids is None else [int(pid) or GLUON for pid in np.atleast_1d(pids)]
+        result = np.zeros((len(self), len(wanted), len(xs), len(qs)))
+        for members, grid, info in self._alike if result.size else ():
+            rows = [row for row, pid in enumerate(wanted) if pid in grid[0].pids]
+            flavours = [grid[0].pids.index(wanted[row]) for row in rows]
+            with naming(self.name):
+                xf = interpolate(grid, flavours, xs, qs, info.interpolator, info.extrapolator)
+            if info.force_positive:
+                np.maximum(xf, _FLOORS[info.force_positive], out=xf)
+            if xf.shape == result.shape:
+                return xf
+            result[members, rows] = xf
+        return result
+
+    def alphas(self, q: ArrayLike) -> Floats:
+        """alpha_s as `[member, q]`, at the scales `q` (GeV), as LHAPDF gives it."""
+        scales = _scales(q)
+        distinct = {id(info): info for info in self.member_metadata}
+        with naming(self.name):
+            values = {key: alphas(info, scales) for key, info in distinct.items()}
+        return np.array([values[id(info)] for info in self.member_metadata])
+
+    @property
+    def errors(self) -> ErrorModel:
+        """The role of each member. Raises an `InputError` that names the cause if there is no uncertainty."""
+        if self.members is not None:
+            raise InputError(f"{self.name}: only some members were read. An uncertainty needs all, in order.")
+        with naming(self.name):
+            return ErrorModel.of(self.metadata, len(self))
+
+    def uncertainty(self, values: ArrayLike, level: float = ONE_SIGMA) -> Uncertainty:
+        """The centre and errors of `values[member, ...]`, at a confidence level in per cent."""
+        return self.errors.uncertainty(by_member(values, len(self)), level)
+
+    def correlation(self, first: ArrayLike, second: ArrayLike) -> Floats:
+        """The correlation of two `values[member, ...]` over the core members; the other axes broadcast."""
+        return self.errors.correlation(by_member(first, len(self)), by_member(second, len(self)))
+
+    def digest(self) -> str:
+        """A SHA-256 of the values and keys of the members held, whatever file or archive they came from."""
+        headers = [format_header(keys).decode() for keys in (self.metadata.as_keys(), *self.member_keys)]
+        blocks = [block for grid in self.grids for block in grid]
+        return digest(
+            headers, *(part for block in blocks for part in (block.x, block.q, block.pids, block.xf))
+        )
+
+    def __repr__(self) -> str:
+        info, x = self.metadata, self.blocks[0].x
+        count = f"{len(self)}" if self.members is None else f"{len(self)} of {info.num_members}"
+        level = f" at {info.error_conf_level:.4g}%" if (info.error_conf_level or 0) > 0 else ""
+        edges = [self.blocks[0].q[0], *(block.q[-1] for block in self.blocks)]
+        lines = [
+            f"PDFSet {self.name}",
+            f"members   {count}, {info.error_type or 'no error type'}{level}",
+            f"flavours  {' '.join(map(str, self.pids))}",
+            f"x         {x[0]:.6g} to {x[-1]:.6g}, {len(x)} knots",
+            f"Q (GeV)   {' | '.join(f'{q:.6g}' for q in edges)}, {sum(len(b.q) for b in self.blocks)} knots",
+        ]
+        if info.order_qcd is not None and info.alphas_mz is not None:
+            lines.append(f"QCD       {'N' * info.order_qcd}LO, alpha_s({info.mz:g} GeV) = {info.alphas_mz:g}")
+        return "\n  ".join(lines)

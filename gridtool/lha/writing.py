@@ -1,0 +1,172 @@
+"""The one writer of sets."""
+
+import shlex
+import shutil
+import sys
+import uuid
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from gridtool import __version__
+from gridtool.common.errors import InputError
+from gridtool.lha.block import Grid
+from gridtool.lha.datfile import LARGEST, format_grid
+from gridtool.lha.lookup import member_file
+from gridtool.lha.metadata import FORMAT_VERSION, format_header
+from gridtool.lha.output import PARTIAL, check_output, move_up, set_name, swap_in
+from gridtool.lha.pdfset import PDFSet, naming
+from gridtool.lha.uncertainty import ONE_SIGMA, ErrorModel
+
+_REQUIRED = ("OrderQCD", "MCharm", "MBottom", "MTop")
+
+
+def _command_line() -> str:
+    program = Path(sys.argv[0]).name
+    return shlex.join(["gridtool" if program == "__main__.py" else program, *sys.argv[1:]])
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """How a set was made: the command (by default this process's), the seed, and each input's SHA-256."""
+
+    command: str = field(default_factory=_command_line)
+    seed: int | None = None
+    inputs: Mapping[str, str] = field(default_factory=dict)
+
+    def as_keys(self) -> dict[str, Any]:
+        """The record as `.info` keys, flat because LHAPDF reads no nested ones."""
+        return {
+            "GridtoolFormat": FORMAT_VERSION,
+            "GridtoolVersion": __version__,
+            "GridtoolCommand": self.command,
+            "GridtoolSeed": self.seed,
+            "GridtoolInputs": [f"{name} sha256:{digest}" for name, digest in self.inputs.items()] or None,
+        }
+
+
+def default_index(name: str) -> int:
+    """A `SetIndex` made from a set's name, in a range that no published set uses."""
+    return 6_000_000 + 2000 * (zlib.crc32(name.encode(errors="replace")) % 2000)
+
+
+def _extent(grid: Grid) -> dict[str, Any]:
+    x, low, high = grid[0].x.tolist(), float(grid[0].q[0]), float(grid[-1].q[-1])
+    return {"Flavors": grid[0].pids, "XMin": x[0], "XMax": x[-1], "QMin": low, "QMax": high}
+
+
+def _errors(pdf: PDFSet) -> ErrorModel | None:
+    """The members' roles. Member 0 alone, or with one replica, is a valid set with no uncertainty."""
+    if len(pdf) == 1 or (len(pdf) == 2 and pdf.metadata.error_type == "replicas" and pdf.members is None):
+        return None
+    return pdf.errors
+
+
+def _set_keys(pdf: PDFSet, name: str, provenance: Provenance) -> dict[str, Any]:
+    """The `.info` keys: those given, those that follow from the grids, and those that MadGraph needs."""
+    info = pdf.metadata
+    if missing := [key for key in _REQUIRED if key not in info.as_keys()]:
+        raise InputError(f"{pdf.name}: the metadata lacks {', '.join(missing)}. Add them before writing.")
+    error_type = info.error_type or "replicas"
+    if len(pdf) == 1:
+        error_type = error_type.partition("+")[0]
+    level = info.error_conf_level or round(ONE_SIGMA, 6)
+    num_flavors = info.num_flavors or max((abs(pid) for pid in pdf.pids if abs(pid) <= 6), default=5)
+    # LHAPDF's default is four loops, which matters unless alpha_s is tabulated.
+    order = info.order_qcd if info.alphas_type == "ipol" else 4
+    derived = {
+        "SetDesc": info.description or name,
+        "SetIndex": (info.set_index if name == pdf.name else None) or default_index(name),
+        "Authors": info.authors or "unknown",
+        "Reference": info.reference or None,
+        "DataVersion": max(info.data_version, 1),
+        "NumMembers": len(pdf),
+        "NumFlavors": num_flavors,
+        "ErrorType": error_type,
+        "ErrorConfLevel": None if error_type.startswith("replicas") else level,
+        "AlphaS_MZ": info.alphas_mz or float(pdf.alphas(info.mz)[0, 0]),
+        "AlphaS_OrderQCD": order if info.alphas_order_qcd is None else info.alphas_order_qcd,
+        "AlphaS_FlavorScheme": info.alphas_flavor_scheme or info.flavor_scheme,
+        "AlphaS_NumFlavors": info.alphas_num_flavors or num_flavors,
+    }
+    return info.model_dump(by_alias=True) | derived | _extent(pdf.grids[0]) | provenance.as_keys()
+
+
+def _require_writable_grids(pdf: PDFSet) -> None:
+    for block in (block for grid in pdf.grids for block in grid):
+        if len(block.x) < 4 or len(block.q) < 4 or block.x[-1] != 1:
+            raise InputError(f"Readers need four or more knots in x and in Q, up to x = 1. Extend {block}.")
+    first = 0
+    for grid in pdf.grids:
+        for block in grid:
+            fine = (block.xf.max(axis=(1, 2, 3)) < LARGEST) & (block.xf.min(axis=(1, 2, 3)) > -LARGEST)
+            if not fine.all():
+                raise InputError(
+                    f"Member {first + fine.argmin()} has values that are not finite, or beyond {LARGEST:g}. "
+                    "Nothing was written; correct or drop that member."
+                )
+        first += len(grid[0].xf)
+
+
+def _files(pdf: PDFSet, name: str, keys: Mapping[str, Any]) -> Iterable[tuple[str, Iterable[bytes]]]:
+    """Each file's name and the pieces of its content, with the `.info` last."""
+    errors, number = _errors(pdf), 0
+    core_type = "replica" if keys["ErrorType"].startswith("replicas") else "error"
+    for grid in pdf.grids:
+        extent = _extent(grid)
+        for row in range(len(grid[0].xf)):
+            own = pdf.member_keys[number]
+            is_core = 0 < number <= (errors.core if errors else 1)
+            labels = {"PdfType": core_type if is_core else "central", "Format": "lhagrid1"}
+            ranges = {key: value for key, value in extent.items() if value != keys[key] or key in own}
+            header = format_header(labels | dict(own) | labels | ranges)
+            yield member_file(name, number), (header, *format_grid(grid, row))
+            number += 1
+    yield f"{name}.info", (format_header(keys),)
+
+
+def write(
+    pdf: PDFSet,
+    folder: str | Path,
+    *,
+    force: bool = False,
+    provenance: Provenance | None = None,
+    beside_run: bool = False,
+) -> Path:
+    """Write a set, named after `folder`'s last component, whole or not at all. Returns the folder.
+
+    `force` replaces a set that gridtool wrote, with its run and report, once the new one is whole.
+    `beside_run` adds the set to a folder that holds the unfinished `run/` which made it.
+    """
+    folder = Path(folder)
+    name, replaces = set_name(folder), check_output(folder, force, beside_run=beside_run)
+    _errors(pdf)
+    pdf.alphas(pdf.metadata.mz)
+    with naming(pdf.name):
+        _require_writable_grids(pdf)
+    keys = _set_keys(pdf, name, provenance or Provenance())
+    inside = folder.exists() and not replaces
+    scratch = (
+        folder / PARTIAL if inside else folder.resolve().with_name(f".{name}.{uuid.uuid4().hex}.partial")
+    )
+    try:
+        scratch.mkdir(parents=True, exist_ok=True)
+        for left_over in scratch.iterdir():
+            left_over.unlink()
+        for file, pieces in _files(pdf, name, keys):
+            with (scratch / file).open("wb") as stream:
+                stream.writelines(pieces)
+        if inside:
+            move_up(folder)
+        else:
+            swap_in(scratch, folder)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {folder}: {error.strerror}. Free some space or choose another folder, and run "
+            "the command again."
+        ) from None
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    return folder
