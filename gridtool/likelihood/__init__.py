@@ -1,5 +1,39 @@
 """Measurements, cuts, covariance, predictions, chi2 and pseudodata."""
 
+from gridtool.likelihood.comparison import Chi2, Comparison, compare, set_notes
+from gridtool.likelihood.covariance import Covariance, CovarianceBlock, build_covariance
+from gridtool.likelihood.cuts import Cuts, default_rules
+from gridtool.likelihood.datasets import Dataset, load_datasets
+from gridtool.likelihood.initial import initial_values
+from gridtool.likelihood.measurements import Measurement, Recipe, load_measurement
+from gridtool.likelihood.model import ConstraintSet, Likelihood, required_tables
+from gridtool.likelihood.observables import Observable, build_observable, predict
 from gridtool.likelihood.selection import Constraint, DatasetInput, Rule, Selection
 
-__all__ = ["Constraint", "DatasetInput", "Rule", "Selection"]
+__all__ = [
+    "Chi2",
+    "Comparison",
+    "Constraint",
+    "ConstraintSet",
+    "Covariance",
+    "CovarianceBlock",
+    "Cuts",
+    "Dataset",
+    "DatasetInput",
+    "Likelihood",
+    "Measurement",
+    "Observable",
+    "Recipe",
+    "Rule",
+    "Selection",
+    "build_covariance",
+    "build_observable",
+    "compare",
+    "default_rules",
+    "initial_values",
+    "load_datasets",
+    "load_measurement",
+    "predict",
+    "required_tables",
+    "set_notes",
+]

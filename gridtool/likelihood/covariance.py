@@ -1,0 +1,207 @@
+"""Covariance matrices as independent blocks, each a diagonal plus the outer products of its sources."""
+
+import functools
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+
+from gridtool.common.arrays import Floats, Ints
+from gridtool.common.errors import InputError
+from gridtool.likelihood.datasets import Dataset
+
+_UNCORRELATED = ("UNCORR", "THEORYUNCORR")
+_WITHIN_DATASET = ("CORR", "THEORYCORR")
+# A point is redundant if the points before it leave less than this share of its variance.
+_LEAST_OWN_VARIANCE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class CovarianceBlock:
+    """C = diag(`diagonal[point]`) + F F^T, with F = `factors[point, source]`, for correlated datasets.
+
+    `points[point]` are rising indices into the whole data vector. `diagonal` can hold zeros.
+    """
+
+    datasets: tuple[Dataset, ...]
+    points: Ints
+    diagonal: Floats
+    factors: Floats
+
+    def dense(self) -> Floats:
+        """C[point, point]."""
+        matrix = self.factors @ self.factors.T
+        matrix[np.diag_indices_from(matrix)] += self.diagonal
+        return matrix
+
+    def part(self, dataset: Dataset) -> "CovarianceBlock":
+        """The covariance of one of its datasets alone."""
+        if self.datasets == (dataset,):
+            return self
+        rows = np.searchsorted(self.points, dataset.indices)
+        factors = self.factors[rows]
+        return CovarianceBlock((dataset,), self.points[rows], self.diagonal[rows], factors[:, factors.any(0)])
+
+    @functools.cached_property
+    def cholesky(self) -> Floats:
+        """The lower triangular L[point, point] with C = L L^T; an `InputError` if C is singular."""
+        matrix = self.dense()
+        lower, failed = scipy.linalg.lapack.dpotrf(matrix, lower=True)
+        if failed or (np.diag(lower) ** 2 <= _LEAST_OWN_VARIANCE * np.diag(matrix)).any():
+            raise InputError(_why_singular(self))
+        return lower
+
+    def chi2(self, residuals: Floats) -> Floats:
+        """r^T C^-1 r over the block's points, from `residuals[..., point]` of all the data."""
+        own = residuals[..., self.points]
+        columns = own.reshape(-1, len(self.points)).T
+        white = scipy.linalg.solve_triangular(self.cholesky, columns, lower=True, check_finite=False)
+        return np.einsum("pm,pm->m", white, white).reshape(own.shape[:-1])
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    """A block-diagonal covariance. `kind` is "experimental" or "t0"."""
+
+    kind: str
+    blocks: tuple[CovarianceBlock, ...]
+
+    @property
+    def points(self) -> int:
+        """The number of data points."""
+        return sum(len(block.points) for block in self.blocks)
+
+    def dense(self) -> Floats:
+        """C[point, point]."""
+        matrix = np.zeros((self.points, self.points))
+        for block in self.blocks:
+            matrix[np.ix_(block.points, block.points)] = block.dense()
+        return matrix
+
+    def logdet(self) -> float:
+        """ln det C."""
+        return float(sum(2 * np.log(np.diag(block.cholesky)).sum() for block in self.blocks))
+
+    def chi2(self, residuals: Floats) -> Floats:
+        """r^T C^-1 r for `residuals[..., point]`, not divided by the number of points."""
+        self._check(residuals)
+        return np.sum([block.chi2(residuals) for block in self.blocks], axis=0)
+
+    def chi2_by_dataset(self, residuals: Floats) -> dict[str, Floats]:
+        """Each dataset's chi2 with its own covariance. Where datasets share sources, these do not add up."""
+        self._check(residuals)
+        return {part.datasets[0].name: part.chi2(residuals) for part in self._parts}
+
+    def sample(self, rng: np.random.Generator) -> Floats:
+        """Gaussian `noise[point]` with this covariance. It depends on nothing but the state of `rng`."""
+        noise = np.empty(self.points)
+        for block in self.blocks:
+            own, shared = (rng.standard_normal(size) for size in block.factors.shape)
+            noise[block.points] = np.sqrt(block.diagonal) * own + block.factors @ shared
+        return noise
+
+    @functools.cached_property
+    def _parts(self) -> list[CovarianceBlock]:
+        parts = [block.part(dataset) for block in self.blocks for dataset in block.datasets]
+        return sorted(parts, key=lambda part: part.points[0])
+
+    def _check(self, residuals: Floats) -> None:
+        if residuals.shape[-1:] != (self.points,):
+            raise ValueError(f"residuals of shape {residuals.shape} do not end in {self.points} points")
+
+
+def build_covariance(datasets: Sequence[Dataset], t0_predictions: Floats | None = None) -> Covariance:
+    """The experimental covariance or, given `t0_predictions[point]`, the t0 one; refused if singular.
+
+    t0 multiplies each multiplicative uncertainty by prediction / data. Sources of type UNCORR add to the
+    diagonal, CORR ones are correlated within their dataset, SKIP ones are dropped, and any other type is a
+    name that correlates all the datasets that use it.
+    """
+    points = sum(dataset.points for dataset in datasets)
+    if t0_predictions is not None and t0_predictions.shape != (points,):
+        raise ValueError(f"t0 predictions have shape {t0_predictions.shape}, not ({points},)")
+    sources = {dataset: _sources(dataset) for dataset in datasets}
+    blocks = tuple(_block(group, sources, t0_predictions) for group in _correlated_groups(sources))
+    covariance = Covariance("experimental" if t0_predictions is None else "t0", blocks)
+    try:
+        covariance.logdet()
+    except InputError as error:
+        raise InputError(f"The {covariance.kind} covariance is singular. {error}") from None
+    return covariance
+
+
+_Sources = dict[tuple[str, str, int], int]
+
+
+def _sources(dataset: Dataset) -> _Sources:
+    """The columns of a dataset's correlated uncertainties, under keys that are equal only if shared."""
+    used = dataset.uncertainties.any(axis=0)
+    seen: Counter[str] = Counter()
+    sources = {}
+    for column, kind in enumerate(dataset.measurement.types):
+        seen[kind] += 1
+        if used[column] and kind not in (*_UNCORRELATED, "SKIP"):
+            sources[dataset.name if kind in _WITHIN_DATASET else "", kind, seen[kind]] = column
+    return sources
+
+
+def _correlated_groups(sources: dict[Dataset, _Sources]) -> list[list[Dataset]]:
+    """The datasets in groups that share no source, in the data's order."""
+    groups: list[list[Dataset]] = []
+    for dataset, own in sources.items():
+        linked = [g for g in groups if any(not own.keys().isdisjoint(sources[other]) for other in g)]
+        merged = sorted([dataset, *(other for g in linked for other in g)], key=lambda d: d.slice.start)
+        groups = [g for g in groups if g not in linked] + [merged]
+    return sorted(groups, key=lambda group: group[0].slice.start)
+
+
+def _block(group: list[Dataset], sources: dict[Dataset, _Sources], t0: Floats | None) -> CovarianceBlock:
+    keys = dict.fromkeys(key for dataset in group for key in sources[dataset])
+    column_of = {key: column for column, key in enumerate(keys)}
+    diagonals, factors = [], []
+    for dataset in group:
+        errors = dataset.uncertainties
+        if t0 is not None:
+            # A measured zero defines no relative uncertainty: its absolute one is kept.
+            data = dataset.data
+            ratio = np.divide(t0[dataset.slice], data, out=np.ones_like(data), where=data != 0)
+            errors = np.where(dataset.measurement.multiplicative, errors * ratio[:, None], errors)
+        uncorrelated = [kind in _UNCORRELATED for kind in dataset.measurement.types]
+        diagonals.append((errors[:, np.array(uncorrelated, bool)] ** 2).sum(axis=1))
+        rows = np.zeros((dataset.points, len(keys)))
+        rows[:, [column_of[key] for key in sources[dataset]]] = errors[:, list(sources[dataset].values())]
+        factors.append(rows)
+    points = np.concatenate([dataset.indices for dataset in group])
+    return CovarianceBlock(tuple(group), points, np.concatenate(diagonals), np.concatenate(factors))
+
+
+def _why_singular(block: CovarianceBlock) -> str:
+    """Name the datasets and points that take part in a combination without uncertainty."""
+    matrix = block.dense()
+    sigma = np.sqrt(np.diag(matrix))
+    if (sigma == 0).any():
+        involved, cause = sigma == 0, "These points have no uncertainty"
+    else:
+        variances, modes = np.linalg.eigh(matrix / np.outer(sigma, sigma))
+        null = modes[:, variances <= max(variances[0], _LEAST_OWN_VARIANCE)]
+        involved = np.linalg.norm(null, axis=1) > 1e-4
+        cause = (
+            f"{null.shape[1]} combination(s) of these points have no uncertainty, as when all the bins of a "
+            "normalised distribution are kept, or a measurement is listed twice"
+        )
+    culprits = {
+        dataset.name: dataset.kept[involved[np.searchsorted(block.points, dataset.indices)]].tolist()
+        for dataset in block.datasets
+    }
+    culprits = {name: points for name, points in culprits.items() if points}
+    listed = "; ".join(
+        f"{name}, idat {', '.join(map(str, points[:12]))}{', ...' * (len(points) > 12)}"
+        for name, points in culprits.items()
+    )
+    name, points = culprits.popitem()
+    return (
+        f"{cause}: {listed}. Remove the dataset, choose another variant, or cut points with a rule such as "
+        f"{{dataset: {name}, rule: idat != {points[-1]}}}."
+    )

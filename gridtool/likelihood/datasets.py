@@ -1,0 +1,94 @@
+"""Measurements after cuts, laid end to end in one vector."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from gridtool.common.arrays import Floats, Ints
+from gridtool.common.errors import InputError
+from gridtool.common.progress import progress
+from gridtool.evolution import TheoryCard
+from gridtool.likelihood.cuts import Cuts
+from gridtool.likelihood.measurements import Measurement, load_measurement
+from gridtool.likelihood.selection import Selection
+
+_log = logging.getLogger(__name__)
+# The start of the names of nnpdf-data's sets that are no measurements, and where a selection lists them.
+_CONSTRAINTS = {"NNPDF_POS": "positivity", "NNPDF_INTEG": "integrability"}
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A measurement after cuts. `kept[point]` indexes it before cuts, and `slice` the whole data vector."""
+
+    measurement: Measurement
+    kept: Ints
+    slice: slice
+    frac: float = 0.75
+    cfac: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """Its name in nnpdf-data."""
+        return self.measurement.name
+
+    @property
+    def points(self) -> int:
+        """The number of points after cuts."""
+        return len(self.kept)
+
+    @property
+    def indices(self) -> Ints:
+        """`[point]`: its places in the whole data vector."""
+        return np.arange(self.slice.start, self.slice.stop)
+
+    @property
+    def data(self) -> Floats:
+        """The central values `[point]`."""
+        return self.measurement.values[self.kept]
+
+    @property
+    def uncertainties(self) -> Floats:
+        """The absolute uncertainties `[point, source]`."""
+        return self.measurement.uncertainties[self.kept]
+
+
+def load_datasets(selection: Selection, card: TheoryCard) -> tuple[Dataset, ...]:
+    """The selected measurements after cuts. One that loses all its points is left out, with a warning."""
+    cuts = Cuts(selection, card)
+    datasets, start = [], 0
+    for entry, measurement in zip(selection.datasets, measurements(selection, "datasets"), strict=True):
+        kept = cuts.kept(measurement)
+        if len(kept) == 0:
+            _log.warning("No point of %s passes the cuts, so it is left out.", measurement.name)
+            continue
+        dataset = Dataset(measurement, kept, slice(start, start + len(kept)), entry.frac, entry.cfac)
+        if not (np.isfinite(dataset.data).all() and np.isfinite(dataset.uncertainties).all()):
+            raise InputError(
+                f"nnpdf-data lacks some values or uncertainties of {dataset.name}. "
+                "Choose another variant, or remove the dataset."
+            )
+        datasets.append(dataset)
+        start += len(kept)
+    if not datasets:
+        raise InputError("No data point is selected. List some datasets, or loosen the cuts.")
+    return tuple(datasets)
+
+
+def measurements(selection: Selection, key: str) -> list[Measurement]:
+    """The sets under one key of a selection (`datasets`, `positivity` or `integrability`), before cuts."""
+    entries = getattr(selection, key)
+    found: dict[str, Measurement] = {}
+    with progress("Reading measurements") as show:
+        for entry in entries:
+            show(len(found) / len(entries), entry.dataset)
+            measurement = load_measurement(entry.dataset, getattr(entry, "variant", None))
+            name = measurement.name
+            place = next((k for start, k in _CONSTRAINTS.items() if name.startswith(start)), "datasets")
+            if place != key:
+                raise InputError(f"{name} is listed under {key}, but belongs under {place}. Move it there.")
+            if name in found:
+                raise InputError(f"{name} is listed twice under {key}, once by an old name. Keep one.")
+            found[name] = measurement
+    return list(found.values())

@@ -1,0 +1,122 @@
+"""The likelihood: data after cuts, their covariance, and the observables that predict them."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.common.cache import digest
+from gridtool.common.errors import InputError
+from gridtool.common.progress import progress
+from gridtool.lha import PDFSet
+from gridtool.likelihood.covariance import Covariance, build_covariance
+from gridtool.likelihood.cuts import Cuts
+from gridtool.likelihood.datasets import load_datasets, measurements
+from gridtool.likelihood.initial import initial_values
+from gridtool.likelihood.observables import Observable, build_observable, predict, recipe_of
+from gridtool.likelihood.selection import Selection
+from gridtool.tables import Theory
+
+_CONSTRAINTS = ("positivity", "integrability")
+
+
+@dataclass(frozen=True, eq=False)
+class ConstraintSet:
+    """A positivity or integrability observable, and the largest multiplier of its penalty."""
+
+    name: str
+    maxlambda: float
+    observable: Observable
+
+
+def required_tables(selection: Selection) -> tuple[list[str], list[tuple[str, str]]]:
+    """The tables and the `(kind, table)` C-factors that a selection needs, as `Theory.require` takes them."""
+    names, cfactors = [], []
+    for key in ("datasets", *_CONSTRAINTS):
+        for entry, measurement in zip(getattr(selection, key), measurements(selection, key), strict=True):
+            tables = recipe_of(measurement).tables
+            names += tables
+            cfactors += [(kind, name) for kind in getattr(entry, "cfac", ()) for name in tables]
+    return list(dict.fromkeys(names)), list(dict.fromkeys(cfactors))
+
+
+class Likelihood:
+    """A selection of data under a theory. Vectors `[point]` run over `datasets`, in order, after cuts.
+
+    `observables` has one entry for each of `datasets`. Bad names and rules, missing files and a singular
+    experimental covariance are all reported before any grid is evolved.
+    """
+
+    def __init__(self, selection: Selection, theory: Theory) -> None:
+        self.selection, self.theory = selection, theory
+        self._files = required_tables(selection)
+        theory.require(*self._files)
+        for kind, name in self._files[1]:
+            theory.cfactor(kind, name)
+        self.datasets = load_datasets(selection, theory.card)
+        self.data: Floats = np.concatenate([dataset.data for dataset in self.datasets])
+        self._experimental = build_covariance(self.datasets)
+
+        cuts = Cuts(selection, theory.card)
+        jobs = [(dataset.measurement, dataset.kept, dataset.cfac) for dataset in self.datasets]
+        multipliers: dict[str, dict[str, float]] = {key: {} for key in _CONSTRAINTS}
+        for key in _CONSTRAINTS:
+            for entry, measurement in zip(getattr(selection, key), measurements(selection, key), strict=True):
+                kept = cuts.kept(measurement)
+                if len(kept) == 0:
+                    raise InputError(
+                        f"No point of {measurement.name} passes the rules. Remove it from {key}."
+                    )
+                jobs.append((measurement, kept, ()))
+                multipliers[key][measurement.name] = entry.maxlambda
+
+        built: dict[str, Observable] = {}
+        with progress("Preparing FK tables") as show:
+            for measurement, kept, cfac in jobs:
+                show(len(built) / len(jobs), measurement.name)
+                built[measurement.name] = build_observable(measurement, kept, cfac, theory)
+        self.observables = tuple(built[dataset.name] for dataset in self.datasets)
+        self.positivity, self.integrability = (
+            tuple(ConstraintSet(name, largest, built[name]) for name, largest in multipliers[key].items())
+            for key in _CONSTRAINTS
+        )
+        self._jobs = jobs
+
+    @property
+    def points(self) -> int:
+        """The number of data points after cuts."""
+        return len(self.data)
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """A digest of the selection, the measurements, the points kept, and the theory's card and files."""
+        parts: list[object] = [self.selection.model_dump(mode="json"), self.theory.digest(*self._files)]
+        for each, kept, _ in self._jobs:
+            parts += [each.values, each.uncertainties, each.types, each.multiplicative, kept]
+            parts.append(vars(recipe_of(each)))
+        return digest(*parts)
+
+    def predict(self, pdf: PDFSet) -> Floats:
+        """Predictions `[member, point]` from a set's values at the theory's Q0."""
+        return predict(self.observables, functools.partial(initial_values, pdf, self.theory.card))
+
+    def covariance(self, t0_predictions: Floats | None = None) -> Covariance:
+        """The experimental covariance or, given `t0_predictions[point]`, the t0 one."""
+        if t0_predictions is None:
+            return self._experimental
+        self.check_finite(t0_predictions, "The t0 set")
+        return build_covariance(self.datasets, t0_predictions)
+
+    def pseudodata(self, rng: np.random.Generator, covariance: Covariance) -> Floats:
+        """One replica `[point]` of the data: Gaussian about them, with negative values kept."""
+        return self.data + covariance.sample(rng)
+
+    def check_finite(self, predictions: Floats, source: str) -> None:
+        """Refuse `predictions[..., point]` that are not numbers, as a ratio of zeros is not."""
+        bad = [d.name for d in self.datasets if not np.isfinite(predictions[..., d.slice]).all()]
+        if bad:
+            raise InputError(
+                f"{source} gives predictions that are not finite for {', '.join(bad)}. "
+                "Check the set with `gridtool check`, or remove those datasets."
+            )

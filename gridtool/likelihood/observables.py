@@ -1,0 +1,123 @@
+"""Observables: FK tables with their cuts and factors applied, and the operation that combines them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from gridtool.common.arrays import Floats, Ints
+from gridtool.common.errors import InputError
+from gridtool.evolution import EVOLUTION_BASIS
+from gridtool.likelihood.measurements import Measurement, Recipe
+from gridtool.likelihood.operations import OPERATIONS
+from gridtool.tables import FKTable, Theory
+
+Array = TypeVar("Array")
+
+
+@dataclass(frozen=True, eq=False)
+class Observable:
+    """The prediction of one dataset, after cuts.
+
+    The tables of an operand, joined end to end, have one bin for each point; only the denominator of a
+    normalised distribution has a single bin, which divides them all.
+    """
+
+    name: str
+    operands: list[list[FKTable]]
+    operation: str = "NULL"
+
+    @property
+    def points(self) -> int:
+        """The number of points."""
+        return sum(table.bins for table in self.operands[0])
+
+    @property
+    def tables(self) -> list[FKTable]:
+        """The tables of all operands."""
+        return [table for operand in self.operands for table in operand]
+
+    @property
+    def is_identity(self) -> bool:
+        """Whether `combine` returns its one operand as it is."""
+        return len(self.operands) == 1
+
+    def combine(self, values: Sequence[Array]) -> Array:
+        """Predictions `[member, point]` from each operand's `[member, bin]`, as arrays or tensors."""
+        return OPERATIONS[self.operation].apply(values)
+
+
+def predict(observables: Sequence[Observable], xf: Callable[[Floats], Floats]) -> Floats:
+    """Predictions `[member, point]` of observables, end to end.
+
+    `xf(x)` gives x f at Q0 as `[member, flavour, x]` in `EVOLUTION_BASIS`. It is called once.
+    """
+    x = nodes(observables)
+    values = xf(x)
+
+    def convolved(table: FKTable) -> Floats:
+        flavours = np.array([EVOLUTION_BASIS.index(name) for name in table.flavours])
+        return table.convolve(values[:, flavours[:, None], np.searchsorted(x, table.x)])
+
+    return np.hstack(
+        [
+            o.combine([np.hstack([convolved(t) for t in operand]) for operand in o.operands])
+            for o in observables
+        ]
+    )
+
+
+def nodes(observables: Iterable[Observable]) -> Floats:
+    """All the x nodes of some observables, ascending."""
+    return np.unique(np.concatenate([table.x for observable in observables for table in observable.tables]))
+
+
+def recipe_of(measurement: Measurement) -> Recipe:
+    """A measurement's recipe; an `InputError` if it has none that can be followed."""
+    recipe = measurement.recipe
+    remedy = "Choose another variant, or remove the dataset."
+    if recipe is None:
+        raise InputError(f"nnpdf-data names no tables for {measurement.name}. {remedy}")
+    operation = OPERATIONS.get(recipe.operation)
+    if operation is None or operation.operands != len(recipe.operands):
+        raise InputError(
+            f"{measurement.name} asks for the operation {recipe.operation} on {len(recipe.operands)} "
+            f"operands, which is not supported. {remedy}"
+        )
+    return recipe
+
+
+def build_observable(measurement: Measurement, kept: Ints, cfac: Sequence[str], theory: Theory) -> Observable:
+    """The observable of a measurement's points `kept[point]`, with the C-factors of the kinds `cfac`.
+
+    Every operation acts bin by bin, so cuts are applied to the tables themselves.
+    """
+    recipe = recipe_of(measurement)
+    operands = []
+    for place, names in enumerate(recipe.operands):
+        may_be_total = recipe.operation == "RATIO" and place == 1 and len(names) == 1
+        tables, start, covered = [], 0, np.zeros(len(kept), bool)
+        for name in names:
+            table = theory.table(name)
+            factors = np.full(table.bins, recipe.conversion_factor * recipe.normalization.get(name, 1.0))
+            for kind in cfac:
+                factors *= theory.cfactor(kind, name, table.bins)
+            start += recipe.shifts.get(name, 0)
+            if may_be_total and not table.weights[1:].any():  # Some totals are padded with empty bins.
+                bins, covered[:] = np.array([0]), True
+            else:
+                inside = (start <= kept) & (kept < start + table.bins)
+                bins, covered = kept[inside] - start, covered | inside
+            if len(bins):
+                tables.append(table.select(bins).scaled(factors[bins]))
+            start += table.bins
+        if not covered.all():
+            point = kept[~covered][0]
+            raise InputError(
+                f"{measurement.name}: the tables {', '.join(names)} in {theory.folder} have no bin for "
+                f"{np.sum(~covered)} of its points (the first is idat {point}). Use the tables that were "
+                f"made for this dataset and variant, or cut the points with a rule such as 'idat != {point}'."
+            )
+        operands.append(tables)
+    return Observable(measurement.name, operands, recipe.operation)
