@@ -54,7 +54,7 @@ def set_notes(likelihood: Likelihood, pdf: PDFSet) -> tuple[str, ...]:
     if differences := theory_differences(pdf, card):
         notes.append(
             f"{pdf.name} was made with another theory: {'; '.join(differences)}. The tables take it at "
-            f"Q0 = {card.q0:g} GeV and evolve it with their own settings, so these are not its own predictions."
+            f"Q0 = {card.q0:g} GeV and evolve it their own way, so these are not its own predictions."
         )
     lowest = pdf.blocks[0].x[0]
     beyond = [o.name for o in likelihood.observables if np.min(nodes([o])) < lowest * (1 - 1e-6)]

@@ -8,7 +8,6 @@ import numpy as np
 from gridtool.common.arrays import Floats, Ints
 from gridtool.common.errors import InputError
 from gridtool.common.progress import progress
-from gridtool.evolution import TheoryCard
 from gridtool.likelihood.cuts import Cuts
 from gridtool.likelihood.measurements import Measurement, load_measurement
 from gridtool.likelihood.selection import Selection
@@ -54,9 +53,8 @@ class Dataset:
         return self.measurement.uncertainties[self.kept]
 
 
-def load_datasets(selection: Selection, card: TheoryCard) -> tuple[Dataset, ...]:
+def load_datasets(selection: Selection, cuts: Cuts) -> tuple[Dataset, ...]:
     """The selected measurements after cuts. One that loses all its points is left out, with a warning."""
-    cuts = Cuts(selection, card)
     datasets, start = [], 0
     for entry, measurement in zip(selection.datasets, measurements(selection, "datasets"), strict=True):
         kept = cuts.kept(measurement)

@@ -14,7 +14,7 @@ _ALPHAS_TOLERANCE = 5e-5  # Covers quoting alpha_s at 91.1876 or at 91.2 GeV.
 
 
 def initial_values(pdf: PDFSet, card: TheoryCard, x: Floats) -> Floats:
-    """x f at Q0 as `[member, flavour, x]`, in `EVOLUTION_BASIS`. Quarks that the theory generates are zero."""
+    """x f at Q0 as `[member, flavour, x]`, in `EVOLUTION_BASIS`. Quarks that Q0 lacks count as zero."""
     lowest = max(grid[0].q[0] for grid in pdf.grids)
     if card.q0 < lowest * (1 - _ROUNDING):
         raise InputError(

@@ -45,20 +45,23 @@ class Likelihood:
     """A selection of data under a theory. Vectors `[point]` run over `datasets`, in order, after cuts.
 
     `observables` has one entry for each of `datasets`. Bad names and rules, missing files and a singular
-    experimental covariance are all reported before any grid is evolved.
+    experimental covariance are all reported before any grid is evolved. Without `constraints`, the
+    positivity and integrability sets are left out, and their tables are not needed.
     """
 
-    def __init__(self, selection: Selection, theory: Theory) -> None:
+    def __init__(self, selection: Selection, theory: Theory, *, constraints: bool = True) -> None:
+        cuts = Cuts(selection, theory.card)
+        if not constraints:
+            selection = selection.model_copy(update=dict.fromkeys(_CONSTRAINTS, ()))
         self.selection, self.theory = selection, theory
         self._files = required_tables(selection)
         theory.require(*self._files)
         for kind, name in self._files[1]:
             theory.cfactor(kind, name)
-        self.datasets = load_datasets(selection, theory.card)
+        self.datasets = load_datasets(selection, cuts)
         self.data: Floats = np.concatenate([dataset.data for dataset in self.datasets])
         self._experimental = build_covariance(self.datasets)
 
-        cuts = Cuts(selection, theory.card)
         jobs = [(dataset.measurement, dataset.kept, dataset.cfac) for dataset in self.datasets]
         multipliers: dict[str, dict[str, float]] = {key: {} for key in _CONSTRAINTS}
         for key in _CONSTRAINTS:

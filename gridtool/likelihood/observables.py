@@ -52,6 +52,7 @@ def predict(observables: Sequence[Observable], xf: Callable[[Floats], Floats]) -
     """Predictions `[member, point]` of observables, end to end.
 
     `xf(x)` gives x f at Q0 as `[member, flavour, x]` in `EVOLUTION_BASIS`. It is called once.
+    A ratio whose denominator is zero is not finite.
     """
     x = nodes(observables)
     values = xf(x)
@@ -60,12 +61,9 @@ def predict(observables: Sequence[Observable], xf: Callable[[Floats], Floats]) -
         flavours = np.array([EVOLUTION_BASIS.index(name) for name in table.flavours])
         return table.convolve(values[:, flavours[:, None], np.searchsorted(x, table.x)])
 
-    return np.hstack(
-        [
-            o.combine([np.hstack([convolved(t) for t in operand]) for operand in o.operands])
-            for o in observables
-        ]
-    )
+    operands = [[np.hstack([*map(convolved, tables)]) for tables in o.operands] for o in observables]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.hstack([o.combine(each) for o, each in zip(observables, operands, strict=True)])
 
 
 def nodes(observables: Iterable[Observable]) -> Floats:

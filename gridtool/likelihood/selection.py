@@ -71,7 +71,7 @@ class Rule(Settings):
     process_type: str | None = None
     rule: str
     reason: str | None = None
-    local_variables: dict[str, float | str] = {}
+    local_variables: dict[str, float | str] = Field(default_factory=dict)
     PTO: str | None = None
     FNS: str | None = None
     IC: bool | None = None

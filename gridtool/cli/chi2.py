@@ -1,0 +1,55 @@
+"""`gridtool chi2`."""
+
+import logging
+from pathlib import Path
+
+import click
+
+from gridtool import lha
+from gridtool.cli import _shared
+from gridtool.common.errors import InputError
+from gridtool.fit import read_runcard
+from gridtool.likelihood import Chi2, Likelihood, compare
+from gridtool.tables import Theory
+
+_log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.argument("source", metavar="SET")
+@click.argument("runcard", type=_shared.PATH, required=False)
+@_shared.theory
+@click.option("--member", type=click.IntRange(0), default=0, metavar="K", help="The member; by default 0.")
+@click.option("--t0", metavar="SET", help="The t0 set; by default the runcard's, or else SET's member 0.")
+@_shared.as_json
+def command(
+    source: str, runcard: Path | None, theory: Path | None, member: int, t0: str | None, as_json: bool
+) -> None:
+    """Experimental and t0 chi2 of one member of SET, to the central data that RUNCARD selects."""
+    if runcard is None:
+        raise InputError("Give a runcard.")
+    settings = read_runcard(runcard)
+    if (folder := theory or settings.theory) is None:
+        raise InputError(f"{runcard} names no theory folder. Give one with --theory.")
+    pdf = lha.load(source, [member])
+    t0 = t0 or settings.t0 or source
+    reference = pdf if (t0, member) == (source, 0) else lha.load(t0, [0])
+    result = compare(Likelihood(settings.selection, Theory(folder), constraints=False), pdf, reference)
+
+    for note in result.notes:
+        _log.warning(note)
+    if as_json:
+        totals = {key: getattr(result.total, key) for key in ("points", "chi2_exp", "chi2_t0")}
+        labels = {"set": pdf.name, "member": member, "t0": reference.name, "data": "central"}
+        datasets = {name: vars(each) for name, each in result.datasets.items()}
+        _shared.print_json({**totals, **labels, "warnings": result.notes, "datasets": datasets})
+        return
+    click.echo(f"{pdf.name}, member {member}, against the central data. t0 is {reference.name}, member 0.\n")
+    header = ("dataset", "points", "chi2 exp", "per point", "chi2 t0", "per point")
+    _shared.print_table(header, [_row(*item) for item in (*result.datasets.items(), ("total", result.total))])
+    click.echo("\nThe total includes the correlations between datasets, so it is not the sum of the rows.")
+
+
+def _row(name: str, chi2: Chi2) -> list[str]:
+    cells = ((f"{value:.1f}", f"{value / chi2.points:.3f}") for value in (chi2.chi2_exp, chi2.chi2_t0))
+    return [name, str(chi2.points), *(cell for pair in cells for cell in pair)]
