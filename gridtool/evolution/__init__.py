@@ -2,8 +2,11 @@
 
 from gridtool.evolution.bases import EVOLUTION_BASIS, EVOLUTION_PIDS, FROM_EVOLUTION, PIDS, TO_EVOLUTION
 from gridtool.evolution.card import TheoryCard
+from gridtool.evolution.exportgrids import ExportGrids, read_exportgrids
 from gridtool.evolution.interpolation import SET_X, TABLE_X, interpolation_weights
 from gridtool.evolution.operators import Evolution, Operators
+from gridtool.evolution.sets import evolve
+from gridtool.evolution.sources import evolve_set, evolve_source
 
 __all__ = [
     "EVOLUTION_BASIS",
@@ -14,7 +17,12 @@ __all__ = [
     "TABLE_X",
     "TO_EVOLUTION",
     "Evolution",
+    "ExportGrids",
     "Operators",
     "TheoryCard",
+    "evolve",
+    "evolve_set",
+    "evolve_source",
     "interpolation_weights",
+    "read_exportgrids",
 ]

@@ -86,9 +86,10 @@ class TheoryCard(Settings):
             raise InputError(f"{path} is empty. Give a theory card's keys, such as 'PTO: 2'.")
         return validate(cls, content, path)
 
-    def changed(self, **fields: object) -> Self:
-        """A copy with other values for some fields, checked like any card."""
-        return validate(type(self), {**self.model_dump(), **fields}, "The theory card")
+    def changed(self, source: object = "The theory card", **fields: object) -> Self:
+        """A copy with other values for some fields, checked like any card; messages name `source`."""
+        keys = {type(self).model_fields[name].alias or name: value for name, value in fields.items()}
+        return validate(type(self), self.model_dump(by_alias=True, exclude_unset=True) | keys, source)
 
     @model_validator(mode="before")
     @classmethod
@@ -155,6 +156,11 @@ class TheoryCard(Settings):
     def nf0(self) -> int:
         """The number of active flavours of the input at `q0`."""
         return self.given_nf0 or self.nf(self.q0)
+
+    @property
+    def input_quarks(self) -> list[int]:
+        """The PDG codes of the quarks that the input may have: those active at `q0`, and those fitted."""
+        return sorted({*range(1, self.nf0 + 1), *[4] * self.fitted_charm, *[5] * self.fitted_bottom})
 
     @property
     def nf_ref(self) -> int:

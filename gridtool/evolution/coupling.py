@@ -32,7 +32,7 @@ def log_ratio(card: TheoryCard, light: int) -> float:
 
 
 def _run(card: TheoryCard, nf: int, a: Floats, log_q2_ratio: Floats) -> Floats:
-    """Run at fixed nf: by EKO's expanded formulae, or by Runge-Kutta steps in 1 / a for the exact solution."""
+    """Run at fixed nf: by EKO's expanded formulae, or exactly, by Runge-Kutta steps in 1 / a."""
     betas = np.array(beta(card.order, nf))
     if card.solution == "TRN" or card.order == 0:
         return _eko.module("eko.couplings").expanded_qcd(

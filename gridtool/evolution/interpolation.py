@@ -9,7 +9,7 @@ from gridtool.common.errors import InputError
 DEGREE = 4
 
 
-def _lambert_knots(count: int, smallest: float, slope: float) -> Floats:
+def lambert_knots(smallest: float, count: int = 196, slope: float = 30) -> Floats:
     """Knots evenly spaced in y = slope (1 - x) - ln x: logarithmic at small x and linear at large x."""
     y = np.linspace(slope * (1 - smallest) - np.log(smallest), 0, count)
     log_x = np.zeros(count)
@@ -20,9 +20,9 @@ def _lambert_knots(count: int, smallest: float, slope: float) -> Floats:
     return knots
 
 
-TABLE_X = _lambert_knots(50, 2e-7, 5)
+TABLE_X = lambert_knots(2e-7, 50, 5)
 """The 50 knots of NNPDF's FK tables."""
-SET_X = _lambert_knots(196, 1e-9, 30)
+SET_X = lambert_knots(1e-9)
 """The 196 knots of NNPDF's sets."""
 
 
@@ -41,7 +41,8 @@ def interpolation_weights(knots: ArrayLike, x: ArrayLike) -> Floats:
     inside = (x >= knots[0] * (1 - 1e-7)) & (x <= knots[-1] * (1 + 1e-7))
     if not inside.all():
         raise InputError(
-            f"x = {x[~inside][0]:g} is outside the knots, {knots[0]:g} to {knots[-1]:g}. Use knots that cover it."
+            f"x = {x[~inside][0]:g} is outside the knots, {knots[0]:g} to {knots[-1]:g}. "
+            "Use knots that cover it."
         )
     used = stencils(len(knots))[np.clip(np.searchsorted(knots, x) - 1, 0, len(knots) - 2)]
     nodes = np.log(knots)[used]

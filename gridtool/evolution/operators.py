@@ -1,5 +1,6 @@
 """Evolution operators on knots in x."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from gridtool.common.arrays import Floats, Ints
 from gridtool.common.errors import InputError
 from gridtool.evolution import flavours, moments, solutions
+from gridtool.evolution.bases import PIDS
 from gridtool.evolution.card import TheoryCard
 from gridtool.evolution.coupling import coupling, crossings, log_ratio
 from gridtool.evolution.flavours import MellinOperator
@@ -78,14 +80,18 @@ class Evolution:
             values[nf == count] = (own.T @ part.moments.view(float)).view(complex)
         return Operators(invert(values, x), basis)
 
-    def apply(self, xf: Floats, x: ArrayLike, q2: ArrayLike, nf: ArrayLike | None = None) -> Floats:
-        """`xf[member, pid, x]` at Q0 evolved to `[member, pid, x, scale]`, a few scales at a time."""
+    def apply(
+        self, xf: Floats, x: ArrayLike, q2: ArrayLike, nf: ArrayLike | None = None, pids: Sequence[int] = PIDS
+    ) -> Floats:
+        """`xf[member, pid, x]` at Q0, over `PIDS`, evolved to `[member, pid, x, scale]`, over `pids`."""
         x, (q2, nf) = np.asarray(x, float), self._scales(q2, nf)
-        evolved = np.empty((*xf.shape, len(q2)))
+        evolved = np.empty((len(xf), len(pids), len(x), len(q2)))
+        rows = [PIDS.index(pid) for pid in pids]
         size = max(_KERNEL_ENTRIES // (16 * len(x) * max(len(x), len(xf))), 1)
         for start in range(0, len(q2), size):
             some = slice(start, start + size)
-            evolved[..., some] = self.operators(x, q2[some], nf[some]).apply(xf)
+            operators = self.operators(x, q2[some], nf[some])
+            evolved[..., some] = Operators(operators.kernels, operators.flavours[:, rows]).apply(xf)
         return evolved
 
     def _scales(self, q2: ArrayLike, nf: ArrayLike | None) -> tuple[Floats, Ints]:
@@ -109,8 +115,7 @@ class Evolution:
         """The Q^2 at which evolution with `nf` flavours starts, and the operator from Q0 to there."""
         card = self.card
         if nf == card.nf0:
-            fitted = [4] * card.fitted_charm + [5] * card.fitted_bottom
-            return card.q0**2, flavours.keeping([*range(1, nf + 1), *fitted])
+            return card.q0**2, flavours.keeping(card.input_quarks)
         if nf not in self._entries:
             before = crossings(card.nf0, nf)[-1][0]
             light = min(before, nf)

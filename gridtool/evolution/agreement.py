@@ -1,0 +1,104 @@
+"""The theory with which a set is evolved: its own, or a card that may differ from it."""
+
+import logging
+import math
+
+from gridtool.common.errors import InputError
+from gridtool.evolution.card import TheoryCard
+from gridtool.evolution.operators import Evolution
+from gridtool.evolution.sets import HEAVY_QUARKS
+from gridtool.lha import Metadata, PDFSet
+
+_ALPHAS_TOLERANCE = 0.01
+
+_log = logging.getLogger(__name__)
+
+
+def _differences(info: Metadata, card: TheoryCard) -> dict[str, object]:
+    """The card's fields for which a set's metadata states another value, with that value."""
+    keys = info.as_keys()
+    stated = {"order": info.order_qcd}
+    if info.flavor_scheme == "fixed":
+        stated |= {"fixed_nf": info.num_flavors}
+    else:
+        stated |= {"max_nf": info.num_flavors}
+    for quark in HEAVY_QUARKS[: (info.num_flavors or card.max_nf) - 3]:
+        letter, mass, wall = quark[0].lower(), keys.get(f"M{quark}"), keys.get(f"Threshold{quark}")
+        if mass:
+            stated |= {f"m{letter}": mass, f"k{letter}": (wall or mass) / mass}
+    found: dict[str, object] = {
+        field: value
+        for field, value in stated.items()
+        if value is not None and not math.isclose(value, getattr(card, field) or 0, rel_tol=1e-6)
+    }
+    if (info.flavor_scheme == "fixed") != card.is_fixed:
+        found["scheme"] = "VFNS" if card.is_fixed else "FFNS"
+    if info.alphas_mz and abs(info.alphas_mz - Evolution(card).alphas(info.mz**2)[0]) > 1e-5:
+        found |= {"alphas": info.alphas_mz, "q_ref": info.mz, "given_nf_ref": None}
+    return found
+
+
+def _named(fields: dict[str, object]) -> str:
+    names = TheoryCard.model_fields
+    return ", ".join(
+        f"{names[key].alias or key} {value}" for key, value in fields.items() if value is not None
+    )
+
+
+def own_card(pdf: PDFSet) -> TheoryCard:
+    """The NNLO card from the set's lowest scale, with whatever the set states otherwise."""
+    info, q0 = pdf.member_metadata[0], float(pdf.blocks[0].q[0])
+    card = TheoryCard.read("nnlo")
+    own = _differences(info, card)
+    card = card.changed(q0=q0, source=pdf.name, **own)
+    # On or just above a threshold, a quark that is still zero has yet to be matched.
+    if not card.is_fixed and card.nf0 > 3 and not pdf.xf(pdf.blocks[0].x, q0, [card.nf0, -card.nf0])[0].any():
+        card = card.changed(given_nf0=card.nf0 - 1) if q0 < 1.001 * card.thresholds[card.nf0 - 4] else card
+
+    # Only its running alpha_s shows whether a set solves the equations exactly or truncated.
+    scale = max(q0, 2.0)
+    target = pdf.alphas(scale)[0, 0]
+    rivals = (card, card.changed(solution="EXA"))
+    misses = [abs(Evolution(rival).alphas(scale**2)[0] / target - 1) for rival in rivals]
+    best = int(misses[1] < min(misses[0], _ALPHAS_TOLERANCE) and card.order > 0)
+    if own and misses[best] > _ALPHAS_TOLERANCE:
+        raise InputError(
+            f"{pdf.name}: its alpha_s({scale:g} GeV) = {target:.4f} is {misses[best]:.1%} from what its own "
+            f"order, masses and AlphaS_MZ give, so its theory is not known. Give a card with --card."
+        )
+    if own := own | ({"solution": "EXA"} if best else {}):
+        _log.info("%s differs from the NNLO card, so its own settings are used: %s.", pdf.name, _named(own))
+    return rivals[best]
+
+
+def given_card(pdf: PDFSet, card: TheoryCard) -> TheoryCard:
+    """The user's card, which starts from the set's lowest scale unless it has a Q0 of its own."""
+    lowest, highest = float(pdf.blocks[0].q[0]), float(pdf.blocks[-1].q[-1])
+    if "q0" not in card.model_fields_set:
+        card = card.changed(q0=lowest)
+    elif not lowest * (1 - 1e-6) <= card.q0 <= highest:
+        raise InputError(
+            f"Q0: {card.q0:g} GeV is outside {pdf.name}, which covers {lowest:g} to {highest:g} GeV. "
+            f"Set Q0 to {lowest:g} in the card, or leave it out."
+        )
+    if own := _differences(pdf.member_metadata[0], card):
+        _log.warning(
+            "%s was made with %s. It is evolved with the card's values instead.", pdf.name, _named(own)
+        )
+    return card
+
+
+def member_cards(pdf: PDFSet, card: TheoryCard) -> list[TheoryCard]:
+    """A member whose alpha_s or masses differ from member 0's, as in a `+as` set, keeps its own."""
+    first = pdf.member_metadata[0]
+    if all(info is first for info in pdf.member_metadata):
+        return [card] * len(pdf)
+    base, cards, at_mz = _differences(first, card), [], pdf.alphas(first.mz)[:, 0].tolist()
+    for info, alphas in zip(pdf.member_metadata, at_mz, strict=True):
+        own = _differences(info, card)
+        if info.alphas_mz == first.alphas_mz and abs(alphas - at_mz[0]) > 1e-5:
+            own |= {"alphas": alphas, "q_ref": first.mz, "given_nf_ref": None}
+        keys = {key for key, value in own.items() if base.get(key) != value}
+        keys |= {"q_ref", "given_nf_ref"} if "alphas" in keys else set()
+        cards.append(card.changed(source=pdf.name, **{key: own[key] for key in keys}) if keys else card)
+    return cards

@@ -1,0 +1,104 @@
+"""n3fit's replicas at Q0: its `.exportgrid` files, and the theory that their fit used."""
+
+import importlib.util
+import logging
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import BaseModel, Field, FiniteFloat, PositiveFloat
+
+from gridtool.common.arrays import Floats
+from gridtool.common.errors import InputError
+from gridtool.common.settings import StrictLoader, read_yaml, validate
+from gridtool.evolution.card import TheoryCard
+
+_LABELS = ("TBAR", "BBAR", "CBAR", "SBAR", "UBAR", "DBAR", "GLUON", "D", "U", "S", "C", "B", "T")
+# From a fit's folder down. postfit/ links to those replicas of nnfit/ that passed the vetoes.
+_PLACES = ("postfit/replica_*/", "nnfit/replica_*/", "replica_*/", "")
+
+_log = logging.getLogger(__name__)
+
+
+class _TextLoader(StrictLoader):
+    """Leaves numbers as text for pydantic to convert, which is several times faster."""
+
+    yaml_implicit_resolvers: ClassVar[dict] = {}  # type: ignore[misc]
+
+
+class _File(BaseModel):
+    q20: Annotated[PositiveFloat, Field(allow_inf_nan=False)]
+    labels: list[str]
+    xgrid: list[FiniteFloat]
+    pdfgrid: list[list[FiniteFloat]]
+
+
+@dataclass(frozen=True)
+class ExportGrids:
+    """`xf[replica, pid, x]` at the scale `q0`, with `pid` over `PIDS`."""
+
+    q0: float
+    x: Floats
+    xf: Floats
+
+
+def find_exportgrids(path: Path) -> list[Path]:
+    """The file itself, or those of a fit's folder in the order of their numbers; none for anything else."""
+    if path.suffix == ".exportgrid":
+        return [path]
+    for place in _PLACES:
+        if found := list(path.glob(f"{place}[!.]*.exportgrid")):
+            holders = {file.parent for file in found}
+            if empty := sorted(set(path.glob(place)) - holders if place else ()):
+                _log.warning("No .exportgrid file in %s: left out.", ", ".join(map(str, empty)))
+            return sorted(
+                found, key=lambda file: re.sub(r"\d+", lambda number: number[0].zfill(12), str(file))
+            )
+    return []
+
+
+def _read(path: Path) -> ExportGrids:
+    file = validate(_File, read_yaml(path, _TextLoader), path)
+    if sorted(label for label in file.labels if label != "PHT") != sorted(_LABELS):
+        raise InputError(f"{path}: labels must name each of {', '.join(_LABELS)} once. Restore the file.")
+    if [len(row) for row in file.pdfgrid] != [len(file.labels)] * len(file.xgrid) or not file.xgrid:
+        raise InputError(
+            f"{path}: pdfgrid must have {len(file.xgrid)} rows of {len(file.labels)} values. "
+            "The file may be cut short: restore it, or leave that replica out."
+        )
+    columns = dict(zip(file.labels, np.array(file.pdfgrid).T, strict=True))
+    if np.any(columns.get("PHT", 0)):
+        raise InputError(f"{path} has a photon, and QED evolution is not supported. Use a fit without one.")
+    return ExportGrids(file.q20**0.5, np.array(file.xgrid), np.array([[columns[label] for label in _LABELS]]))
+
+
+def read_exportgrids(paths: Sequence[Path]) -> ExportGrids:
+    """The replicas in these files, which must share their scale and knots."""
+    replicas = [_read(path) for path in paths]
+    for path, replica in zip(paths, replicas, strict=True):
+        if replica.q0 != replicas[0].q0 or not np.array_equal(replica.x, replicas[0].x):
+            raise InputError(f"{path} differs from {paths[0]} in q20 or xgrid. Give the replicas of one fit.")
+    return ExportGrids(replicas[0].q0, replicas[0].x, np.concatenate([replica.xf for replica in replicas]))
+
+
+def fit_card(path: Path) -> TheoryCard | None:
+    """The card that the `filter.yml` of this replica's fit names, from nnpdf-data; None without that file."""
+    runcard = Path(os.path.normpath(path.absolute() / "../../../filter.yml"))
+    if not runcard.is_file():
+        return None
+    content = read_yaml(runcard)
+    theory = content.get("theory") if isinstance(content, dict) else None
+    number = theory.get("theoryid") if isinstance(theory, dict) else None
+    package = importlib.util.find_spec("nnpdf_data")
+    assert package is not None and package.origin is not None, "nnpdf-data is not installed"
+    card = Path(package.origin).parent / "theory_cards" / f"{number}.yaml"
+    if not isinstance(number, int) or not card.is_file():
+        raise InputError(
+            f"{runcard}: nnpdf-data has no theory {number}. Give that theory's card with --card."
+        )
+    _log.info("Using theory %s, which %s names.", number, runcard)
+    return TheoryCard.read(card)
