@@ -1,11 +1,15 @@
 """LHAPDF6 sets: reading, writing, interpolation, uncertainties and checks."""
 
 from gridtool.lha.block import Block
+from gridtool.lha.checks import Report, check
+from gridtool.lha.evaluation import Evaluation, evaluate
 from gridtool.lha.lookup import find
+from gridtool.lha.members import subset, with_variation
 from gridtool.lha.metadata import Metadata
 from gridtool.lha.output import check_output, staging_folder, swap_in
 from gridtool.lha.pdfset import PDFSet
 from gridtool.lha.reading import load
+from gridtool.lha.sumrules import SumRules, sum_rules
 from gridtool.lha.uncertainty import ONE_SIGMA, ErrorModel, Uncertainty
 from gridtool.lha.writing import Provenance, write
 
@@ -13,14 +17,22 @@ __all__ = [
     "ONE_SIGMA",
     "Block",
     "ErrorModel",
+    "Evaluation",
     "Metadata",
     "PDFSet",
     "Provenance",
+    "Report",
+    "SumRules",
     "Uncertainty",
+    "check",
     "check_output",
+    "evaluate",
     "find",
     "load",
     "staging_folder",
+    "subset",
+    "sum_rules",
     "swap_in",
+    "with_variation",
     "write",
 ]

@@ -79,8 +79,8 @@ def _diagnose(section: bytes, first_line: int) -> str:
     if len(sizes) < 3:
         return f"line {first_line}: the block lacks its x knots, Q knots or PDG codes. {RESTORE}"
     return (
-        f"line {first_line}: the block has {len(sizes) - 3} rows, and its {sizes[0]} x and {sizes[1]} Q knots "
-        f"need {sizes[0] * sizes[1]}. {RESTORE}"
+        f"line {first_line}: the block has {len(sizes) - 3} rows, and its {sizes[0]} x and {sizes[1]} Q "
+        f"knots need {sizes[0] * sizes[1]}. {RESTORE}"
     )
 
 
@@ -133,7 +133,7 @@ def format_rows(rows: Floats) -> bytes:
     five = nine // 10_000
     one = five // 10_000
     cells = np.empty((*rows.shape, 4), np.uint32)
-    cells[..., 0] = heads.take(one + np.uint32(10) * (rows < 0))
+    cells[..., 0] = heads.take(one + np.uint32(10) * (rows <= -1 / LARGEST))
     cells[..., 1] = digits.take(five - one * 10_000)
     cells[..., 2] = digits.take(nine - five * 10_000)
     cells[..., 3] = exponents.take(power)

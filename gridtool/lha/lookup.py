@@ -9,7 +9,6 @@ import sys
 import tarfile
 import zlib
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -57,21 +56,28 @@ class SetFiles:
             raise InputError(f"Cannot read {path}: {error.strerror}. Check the file.") from None
 
 
+def lhapdf_folders() -> list[Path] | None:
+    """LHAPDF's own search path, or None if its module does not import."""
+    try:
+        return [Path(folder) for folder in importlib.import_module("lhapdf").paths()]
+    except (ImportError, AttributeError):
+        return None
+
+
 def search_path() -> Iterator[Path]:
     """The folders in which names are looked up. As in LHAPDF, a final `::` leaves out its own folders."""
     listed = os.environ.get("LHAPDF_DATA_PATH") or os.environ.get("LHAPATH", "")
     yield from (Path(folder).expanduser() for folder in listed.split(os.pathsep) if folder)
     if listed.endswith("::"):
         return
-    with suppress(ImportError, AttributeError):
-        yield from map(Path, importlib.import_module("lhapdf").paths())
+    yield from lhapdf_folders() or ()
     if program := shutil.which("lhapdf-config"):
         yield Path(program).resolve().parents[1] / "share" / "LHAPDF"
     yield Path(sys.prefix) / "share" / "LHAPDF"
 
 
 def find(source: str | Path, members: Collection[int] | None = None) -> SetFiles:
-    """The files of a set, given its folder, its archive or its name. Of an archive, only `members` are kept."""
+    """The files of a set, given its folder, archive or name. Of an archive, only `members` are kept."""
     path = Path(source).expanduser()
     if path.is_file():
         return SetFiles(path.stem, path.parent) if path.suffix == ".info" else _unpack(path, members)

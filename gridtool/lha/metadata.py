@@ -86,7 +86,7 @@ class Metadata(BaseModel):
             return data
         if (stamp := data.get("GridtoolFormat", FORMAT_VERSION)) not in range(FORMAT_VERSION + 1):
             raise ValueError(
-                f"GridtoolFormat is {stamp}, and this gridtool reads up to {FORMAT_VERSION}. Upgrade gridtool."
+                f"GridtoolFormat is {stamp}, but this version reads up to {FORMAT_VERSION}. Upgrade gridtool."
             )
         return {key: value for key, value in lhapdf_keys(data).items() if value is not None}
 
@@ -111,10 +111,14 @@ def lhapdf_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def header_text(content: bytes) -> bytes:
+    """The YAML of an `.info` file or a member's header. As in LHAPDF, a line `---` ends it."""
+    return re.split(r"(?m)^---\s*$", content.decode("utf-8-sig", errors="replace"), maxsplit=1)[0].encode()
+
+
 def parse_header(content: bytes, source: object) -> dict[str, Any]:
-    """The keys of an `.info` file or a member's header. As in LHAPDF, a line `---` ends them."""
-    text = re.split(r"(?m)^---\s*$", content.decode("utf-8-sig", errors="replace"), maxsplit=1)[0]
-    keys = parse_yaml(text.encode(), source, Loader) or {}
+    """The keys of an `.info` file or a member's header."""
+    keys = parse_yaml(header_text(content), source, Loader) or {}
     if not isinstance(keys, dict):
         raise InputError(f"{source} does not start with 'Key: value' lines. Restore the file.")
     return keys

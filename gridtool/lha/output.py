@@ -106,11 +106,18 @@ def swap_in(new: str | Path, folder: str | Path) -> None:
 
 
 def move_up(folder: Path) -> None:
-    """Move the set in `folder / PARTIAL` into `folder`, over any members left by a killed write; `.info` last."""
+    """Move the set in `PARTIAL` up into `folder`, `.info` last, over any members that a killed write left."""
     name = set_name(folder)
-    for path in folder.iterdir():
+    _remove_members(folder, name)
+    try:
+        for path in sorted((folder / PARTIAL).iterdir(), key=lambda path: path.suffix == ".info"):
+            path.rename(folder / path.name)
+    finally:
+        if not (folder / f"{name}.info").exists():
+            _remove_members(folder, name)
+
+
+def _remove_members(folder: Path, name: str) -> None:
+    for path in list(folder.iterdir()):
         if member_number(name, path.name) is not None:
             path.unlink()
-    for path in sorted((folder / PARTIAL).iterdir(), key=lambda path: path.suffix == ".info"):
-        path.rename(folder / path.name)
-    (folder / PARTIAL).rmdir()

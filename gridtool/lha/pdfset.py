@@ -32,7 +32,7 @@ def naming(source: object) -> Iterator[None]:
 
 
 def member_metadata(metadata: Metadata, keys: Mapping[str, Any], source: object) -> Metadata:
-    """The metadata that holds for a member with these header keys: `metadata` itself, if they only label it."""
+    """The metadata of a member with these header keys: `metadata` itself, if they only label it."""
     own = any(
         (key in TYPED_KEYS and (key, value) != ("Format", metadata.format))
         or key.startswith(("AlphaS_", "Threshold"))

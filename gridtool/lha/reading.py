@@ -55,7 +55,7 @@ def parse_member(parts: list[bytes], metadata: Metadata, path: Path) -> tuple[di
 
 
 def load(set: str | Path, members: Sequence[int] | None = None) -> PDFSet:
-    """Read a set from its folder, its `.tar.gz` or its name: all its members, or only `members`, in that order."""
+    """Read a set from its folder, `.tar.gz` or name: all its members, or only `members`, in that order."""
     files = find(set, members)
     metadata, declared = read_metadata(files)
     numbers = tuple(range(declared) if members is None else map(int, members))

@@ -101,7 +101,7 @@ class ErrorModel:
         return (core - self.central(values)) / (np.sqrt(self.core - 1) if self.kind == "replicas" else 1)
 
     def uncertainty(self, values: Floats, level: float = ONE_SIGMA) -> Uncertainty:
-        """The errors of `values[member, ...]` at `level` per cent. As in LHAPDF, variations are scaled too."""
+        """The errors of `values[member, ...]` at `level` per cent. As in LHAPDF, variations scale too."""
         central, scale = self.central(values), self.scale(level)
         plus = minus = symmetric = np.linalg.norm(self.deviations(values), axis=0)
         if self.kind == "hessian":
@@ -120,7 +120,7 @@ class ErrorModel:
         return Uncertainty(central, *(scale * error for error in errors))
 
     def correlation(self, first: Floats, second: Floats) -> Floats:
-        """The correlation of `first[member, ...]` and `second[member, ...]`; NaN where either has no spread."""
+        """The correlation of two `values[member, ...]`; NaN where either has no spread."""
         a, b = (np.moveaxis(self.deviations(values), 0, -1) for values in (first, second))
         with np.errstate(invalid="ignore"):
             return np.vecdot(a, b) / (np.linalg.norm(a, axis=-1) * np.linalg.norm(b, axis=-1))

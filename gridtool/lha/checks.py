@@ -1,0 +1,213 @@
+"""Checking a set: its format, its metadata, its members' conventions and its sum rules."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from gridtool.common.errors import InputError
+from gridtool.lha.block import joined
+from gridtool.lha.coupling import alphas
+from gridtool.lha.datfile import sections
+from gridtool.lha.lookup import SetFiles, find, lhapdf_folders
+from gridtool.lha.metadata import GLUON, Metadata
+from gridtool.lha.output import set_name
+from gridtool.lha.pdfset import PDFSet, member_metadata, naming
+from gridtool.lha.portability import header_faults, lhapdf_faults, member_faults
+from gridtool.lha.reading import parse_member, read_metadata, require_members
+from gridtool.lha.sumrules import VALENCE, sum_rules
+from gridtool.lha.uncertainty import CORE_TYPES, ErrorModel
+
+MOMENTUM_TOLERANCE = 2e-3
+VALENCE_TOLERANCE = 1e-2
+
+_EXPECTED = (
+    *("SetDesc", "SetIndex", "Authors", "DataVersion", "Particle", "OrderQCD", "FlavorScheme", "NumFlavors"),
+    *("ErrorType", "XMin", "XMax", "QMin", "QMax", "MZ", "MCharm", "MBottom", "MTop", "AlphaS_MZ"),
+    *("AlphaS_OrderQCD", "AlphaS_Type"),
+)
+_MADGRAPH = ("AlphaS_FlavorScheme", "AlphaS_NumFlavors")
+
+
+@dataclass(frozen=True)
+class Report:
+    """What `check` found, by file. A problem makes some reader fail or give wrong values."""
+
+    name: str
+    problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        """Whether there is no problem. Warnings do not count."""
+        return not self.problems
+
+    def __repr__(self) -> str:
+        found = [("problem", self.problems), ("warning", self.warnings)]
+        counts = ", ".join(f"{len(entries)} {kind}{'s' * (len(entries) != 1)}" for kind, entries in found)
+        lines = [f"{kind}: {entry}" for kind, entries in found for entry in entries]
+        return "\n".join([*lines, f"{self.name} {'passes' if self.ok else 'fails'}: {counts}"])
+
+
+@contextmanager
+def _noted(entries: list[str]) -> Iterator[None]:
+    """Record an `InputError`, and go on after the block."""
+    try:
+        yield
+    except InputError as error:
+        entries.append(str(error))
+
+
+def check(set: str | Path, lhapdf_python: str | Path | None = None) -> Report:
+    """Check a set, given its folder, its `.tar.gz` or its name.
+
+    If `lhapdf` imports, here or in the interpreter `lhapdf_python`, its values are compared with gridtool's.
+    """
+    files = find(set)
+    report = Report(files.name)
+    with _noted(report.problems):
+        metadata, declared = read_metadata(files)
+        _check_info(files, metadata, declared, report)
+        pdf = _read_members(files, metadata, declared, report)
+        if pdf is not None:
+            numbers = pdf.members or range(declared)
+            paths = [files.member(number) for number in numbers]
+            report.warnings.extend(_knot_quirks(pdf, files))
+            report.warnings.extend(_convention_quirks(pdf, paths))
+            report.warnings.extend(_sum_rule_quirks(pdf, paths))
+            python = lhapdf_python or (sys.executable if lhapdf_folders() is not None else None)
+            if python and report.ok and files.unpacked is None:
+                report.problems.extend(lhapdf_faults(pdf, files, python))
+    return report
+
+
+def _check_info(files: SetFiles, metadata: Metadata, declared: int, report: Report) -> None:
+    path, given = files.info, metadata.as_keys()
+    report.problems.extend(header_faults(files.read(path), path))
+    if set_name(files.folder) != files.name:
+        report.problems.append(f"{path}: LHAPDF finds a set only in a folder of its name. Rename the folder.")
+    if missing := [key for key in _EXPECTED if key not in given]:
+        report.warnings.append(f"{path}: {', '.join(missing)} not given.")
+    if missing := [key for key in _MADGRAPH if key not in given]:
+        report.warnings.append(f"{path}: {' and '.join(missing)} not given, which MadGraph needs.")
+    kind = (metadata.error_type or "").partition("+")[0]
+    if metadata.error_type:
+        # With member 0 alone, one replica or an unknown error type, a set still gives central values.
+        harmless = (
+            declared == 1 or (declared, metadata.error_type) == (2, "replicas") or kind not in CORE_TYPES
+        )
+        with _noted(report.warnings if harmless else report.problems), naming(path):
+            ErrorModel.of(metadata, declared)
+    if kind.endswith("hessian") and metadata.error_conf_level is None:
+        report.warnings.append(f"{path}: ErrorConfLevel not given, so one standard deviation is assumed.")
+    if kind.endswith("hessian") and metadata.error_conf_level == 68:
+        report.warnings.append(
+            f"{path}: 'ErrorConfLevel: 68' inflates errors by 0.56%; 68.268949 is one sigma."
+        )
+    if surplus := sorted(number for number in files.present() if number >= declared):
+        report.warnings.append(f"{files.member(surplus[0])} is ignored, since NumMembers is {declared}.")
+
+
+def _check_coupling(metadata: Metadata, path: Path, report: Report) -> None:
+    with _noted(report.problems), naming(path):
+        value, stated = alphas(metadata, np.array([metadata.mz]))[0], metadata.alphas_mz
+        if stated and abs(value / stated - 1) > 1e-3:
+            report.warnings.append(f"{path}: alpha_s(MZ) is {value:.6f}, but AlphaS_MZ says {stated:g}.")
+
+
+def _read_members(files: SetFiles, metadata: Metadata, declared: int, report: Report) -> PDFSet | None:
+    """The members that can be read, if any; the faults of all go into the report."""
+    with _noted(report.problems):
+        require_members(files, declared, range(declared))
+    members, set_keys, couplings = {}, metadata.as_keys(), {}
+    lacking: set[str] = set()
+    for number in sorted(files.present().intersection(range(declared))):
+        path = files.member(number)
+        with _noted(report.problems):
+            parts = sections(files.read(path))
+            keys, grid = members[number] = parse_member(parts, metadata, path)
+            report.problems.extend(member_faults(parts, path))
+            lacking.update(key for key in ("Format", "Flavors") if key not in keys and key not in set_keys)
+            if len(grid[0].x) < 4 or grid[0].x[-1] > 1 + 1e-9:
+                report.problems.append(
+                    f"{path}: a block needs four or more x knots, none above 1. Make it again."
+                )
+            info = member_metadata(metadata, keys, path)
+            couplings[files.info if info is metadata else path] = info
+    if lacking:
+        report.problems.append(
+            f"{files.info}: LHAPDF needs {' and '.join(sorted(lacking))}. Add to this file."
+        )
+    for path, info in couplings.items():
+        _check_coupling(info, path, report)
+    if not members:
+        return None
+    blocks, *others = joined([grid for _, grid in members.values()])
+    numbers = None if len(members) == declared else tuple(members)
+    return PDFSet(files.name, metadata, blocks, [keys for keys, _ in members.values()], others, numbers)
+
+
+def _knot_quirks(pdf: PDFSet, files: SetFiles) -> Iterator[str]:
+    info, blocks, first = pdf.member_metadata[0], pdf.blocks, files.member((pdf.members or [0])[0])
+    ranges = {
+        "XMin": (info.x_min, blocks[0].x[0]),
+        "XMax": (info.x_max, blocks[0].x[-1]),
+        "QMin": (info.q_min, blocks[0].q[0]),
+        "QMax": (info.q_max, blocks[-1].q[-1]),
+    }
+    for key, (stated, knot) in ranges.items():
+        if stated is not None and abs(stated / knot - 1) > 1e-5:
+            yield f"{files.info}: {key} is {stated:g}, but the knots end at {knot:g}."
+    if blocks[0].x[-1] < 1:
+        yield f"{first}: the last x knot is {blocks[0].x[-1]}, so there are no values from there to 1."
+    if any(len(block.q) < 4 for block in blocks):
+        yield f"{first}: a block has under four Q knots, so readers interpolate it differently."
+
+
+def _first_of(paths: Sequence[Path]) -> str:
+    more = len(paths) - 1
+    return f"{paths[0]} (and {more} more member{'s' * (more > 1)})" if more else str(paths[0])
+
+
+def _convention_quirks(pdf: PDFSet, paths: Sequence[Path]) -> Iterator[str]:
+    try:
+        errors = pdf.errors
+    except InputError:
+        return  # reported with the metadata or the missing members
+    core = "replica" if errors.kind == "replicas" else "error"
+    allowed = [["central"], *[[core]] * errors.core, *[["central", "variation"]] * len(pdf)]
+    types = [keys.get("PdfType") for keys in pdf.member_keys]
+    if wrong := [number for number, given in enumerate(types) if given not in allowed[number]]:
+        given, expected = types[wrong[0]] or "not given", allowed[wrong[0]][0]
+        yield f"{_first_of([paths[number] for number in wrong])}: PdfType is {given}, not {expected}."
+    if len(pdf.blocks[0].xf) <= errors.core:
+        yield f"{paths[len(pdf.blocks[0].xf)]}: its knots or flavours differ from member 0's."
+    elif errors.kind == "replicas":
+        for block in pdf.blocks:
+            scale = np.abs(block.xf[0]).max(axis=0) + 1e-3
+            if np.any(np.abs(block.xf[0] - errors.central(block.xf)) > 1e-3 * scale):
+                yield f"{paths[0]}: member 0 is not the mean of the replicas."
+                return
+
+
+def _sum_rule_quirks(pdf: PDFSet, paths: Sequence[Path]) -> Iterator[str]:
+    if not {GLUON, 1, 2, -1, -2} <= set(pdf.pids):
+        return
+    lowest, highest = max(grid[0].q[0] for grid in pdf.grids), min(grid[-1].q[-1] for grid in pdf.grids)
+    q = np.clip([lowest, 100.0], lowest, highest)
+    sums = sum_rules(pdf, q)
+    rules = [("momentum", sums.momentum, 1, MOMENTUM_TOLERANCE)]
+    for index, (quark, net) in enumerate(zip("dus", VALENCE.get(pdf.metadata.particle, ()), strict=False)):
+        rules.append((f"{quark} valence", sums.valence[:, index], net, VALENCE_TOLERANCE * max(abs(net), 1)))
+    for name, values, expected, tolerance in rules:
+        miss = np.abs(values - expected)
+        worst_first = [row for row in np.argsort(-miss.max(axis=1)) if miss[row].max() > tolerance]
+        if worst_first:
+            row, column = worst_first[0], miss[worst_first[0]].argmax()
+            yield (
+                f"{_first_of([paths[row] for row in worst_first])}: the {name} sum is "
+                f"{values[row, column]:.4f} at {q[column]:g} GeV, not {expected}."
+            )

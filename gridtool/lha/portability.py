@@ -1,0 +1,94 @@
+"""Faults of layout that gridtool reads past, but that mislead or crash LHAPDF or Pythia."""
+
+import io
+import json
+import subprocess
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from gridtool.common.settings import Loader
+from gridtool.lha.datfile import filled_lines
+from gridtool.lha.lookup import SetFiles
+from gridtool.lha.metadata import header_text
+from gridtool.lha.pdfset import PDFSet
+
+_LISTS = ("AlphaS_Qs", "AlphaS_Vals", "Flavors")
+
+
+def header_faults(content: bytes, path: Path) -> Iterator[str]:
+    """The faults of an `.info` file or of a member's header, which must be valid YAML."""
+    document = yaml.compose(header_text(content), Loader)
+    for key, value in document.value if isinstance(document, yaml.MappingNode) else ():
+        if key.value in _LISTS and isinstance(value, yaml.SequenceNode):
+            if not value.flow_style:
+                yield (
+                    f"{path}: {key.value} is a YAML block list, which LHAPDF can misread without a word. "
+                    "Write it in brackets: [a, b, c]."
+                )
+            if key.value == "Flavors" and any(item.value == "0" for item in value.value):
+                yield f"{path}: Flavors labels the gluon 0, so LHAPDF gives it as zero. Write 21."
+
+
+def member_faults(parts: Sequence[bytes], path: Path) -> Iterator[str]:
+    """The faults of a member that gridtool has read, from its `sections`."""
+    header, *blocks, tail = parts
+    yield from header_faults(header, path)
+    if b"---" in header:
+        yield f"{path}: the header holds '---', where Pythia ends it and then crashes. Reword that line."
+    if tail:
+        yield (
+            f"{path}: a blank line or comment follows the last '---', which stops LHAPDF or crashes Pythia. "
+            "Remove it."
+        )
+    if any(b"#" in block for block in blocks):
+        yield f"{path}: a '#' comment inside a block crashes Pythia. Move it to the header."
+    heads = [_first_lines(block) for block in blocks]
+    if any(0 in map(int, pids) for _, _, pids in heads):
+        yield f"{path}: a block labels the gluon 0, so LHAPDF gives it as zero. Write 21."
+    for block, (x, q, _) in zip(blocks, heads, strict=True):
+        if b"#" not in block and block.count(b"\n") != 3 + len(x) * len(q):
+            yield f"{path}: a block holds a blank line, which LHAPDF and Pythia misread. Remove it."
+            break
+
+
+def _first_lines(block: bytes) -> list[list[bytes]]:
+    lines = filled_lines(io.BytesIO(block))
+    return [next(lines).split() for _ in range(3)]
+
+
+_ASK_LHAPDF = """
+import json, sys, lhapdf
+parent, name, members, pids, xs, qs = json.load(sys.stdin)
+lhapdf.setVerbosity(0)
+lhapdf.pathsPrepend(parent)
+pdfs = [lhapdf.mkPDF(name, member) for member in members]
+xf = [[[[pdf.xfxQ(pid, x, q) for q in qs] for x in xs] for pid in pids] for pdf in pdfs]
+print("\\n" + json.dumps([xf, [[pdf.alphasQ(q) for q in qs] for pdf in pdfs]]))
+"""
+
+
+def lhapdf_faults(pdf: PDFSet, files: SetFiles, python: str | Path) -> Iterator[str]:
+    """How the `lhapdf` module of `python` disagrees on the first and last member of a set in a folder.
+
+    It runs in a process of its own, because LHAPDF aborts on some files.
+    """
+    members, knots = sorted({0, len(pdf) - 1}), pdf.blocks[0].x
+    x = np.sqrt(knots[1:] * knots[:-1])[:: 1 + len(knots) // 8]
+    q = np.array([np.sqrt(block.q[-1] * block.q[-2]) for block in pdf.blocks])
+    question = [str(files.folder.absolute().parent), files.name, members, pdf.pids, x.tolist(), q.tolist()]
+    answer = subprocess.run(
+        [python, "-c", _ASK_LHAPDF], input=json.dumps(question), capture_output=True, text=True, check=False
+    )
+    if answer.returncode:
+        cause = (answer.stderr.strip().splitlines() or ["it crashed"])[-1]
+        yield f"{files.info}: LHAPDF cannot read this set ({cause}). Correct that, or write the set again."
+        return
+    ours = (pdf.xf(x, q)[members], pdf.alphas(q)[members])
+    for name, mine, theirs in zip(
+        ("x f", "alpha_s"), ours, json.loads(answer.stdout.splitlines()[-1]), strict=True
+    ):
+        if not np.allclose(mine, theirs, rtol=1e-6, atol=1e-9):
+            yield f"{files.info}: LHAPDF and gridtool disagree on {name}. Write the set again."
