@@ -1,10 +1,15 @@
 """The datasets that nnpdf-data has. That package loads pandas, so it is imported only to fill a cache."""
 
 import functools
+import gc
 import importlib.util
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType, SimpleNamespace
 
 import numpy as np
+import yaml
 
 from gridtool.common.cache import cached_arrays, digest, file_digest
 from gridtool.common.errors import InputError, did_you_mean
@@ -22,10 +27,29 @@ def commondata_folder() -> Path:
     return Path(spec.origin).parent / "commondata"
 
 
+@contextmanager
+def parser() -> Iterator[ModuleType]:
+    """nnpdf-data's parser, lent libyaml for as long as the block runs.
+
+    Nearly all its time goes to YAML, and to garbage collections that find nothing among the new nodes.
+    """
+    from nnpdf_data import commondataparser, utils
+
+    own, collecting = utils.yaml_fast, gc.isenabled()
+    utils.yaml_fast = SimpleNamespace(load=functools.partial(yaml.load, Loader=Loader))
+    gc.disable()
+    try:
+        yield commondataparser
+    finally:
+        utils.yaml_fast = own
+        if collecting:
+            gc.enable()
+
+
 def content_key(files: list[Path]) -> str:
     """A digest of files of nnpdf-data and of the parser that reads them."""
-    parser = commondata_folder().parent / "commondataparser.py"
-    return digest([(path.name, file_digest(path)) for path in [parser, *sorted(files)]])
+    code = commondata_folder().parent / "commondataparser.py"
+    return digest([(path.name, file_digest(path)) for path in [code, *sorted(files)]])
 
 
 @functools.cache
@@ -50,13 +74,12 @@ def process_types() -> dict[str, str]:
     files = list(commondata_folder().glob("*/metadata.yaml"))
 
     def build() -> dict[str, np.ndarray]:
-        from nnpdf_data.commondataparser import parse_set_metadata
-
-        rows = [
-            (f"{path.parent.name}_{observable.observable_name}", str(observable.process_type))
-            for path in files
-            for observable in parse_set_metadata(path).implemented_observables
-        ]
+        with parser() as reader:
+            rows = [
+                (f"{path.parent.name}_{observable.observable_name}", str(observable.process_type))
+                for path in files
+                for observable in reader.parse_set_metadata(path).implemented_observables
+            ]
         return {"rows": np.array(sorted(rows))}
 
     return dict(cached_arrays("catalogue", content_key(files), build)["rows"].tolist())

@@ -137,7 +137,7 @@ _Sources = dict[tuple[str, str, int], int]
 
 def _sources(dataset: Dataset) -> _Sources:
     """The columns of a dataset's correlated uncertainties, under keys that are equal only if shared."""
-    used = dataset.uncertainties.any(axis=0)
+    used = np.count_nonzero(dataset.uncertainties, axis=0)
     seen: Counter[str] = Counter()
     sources = {}
     for column, kind in enumerate(dataset.measurement.types):

@@ -44,11 +44,11 @@ class Cuts:
     def kept(self, measurement: Measurement) -> Ints:
         """The indices, from 0, of the points that meet every rule that applies to them."""
         points = np.arange(len(measurement.values))
-        variables = {**self._limits, "idat": points, "central_value": measurement.values}
+        own: dict[str, ArrayLike] = {"idat": points, "central_value": measurement.values}
         keep = np.ones(len(points), bool)
         for rule in self.rules:
             if _applies(rule, measurement):
-                keep &= _meets(rule, {**variables, **measurement.kinematics}, measurement.name)
+                keep &= _meets(rule, {**measurement.kinematics, **own, **self._limits}, measurement.name)
         return points[keep]
 
 
@@ -76,8 +76,8 @@ def _meets(rule: Rule, variables: dict[str, ArrayLike], dataset: str) -> Bools:
 
 def _check_targets(selection: Selection) -> None:
     """Refuse a mistyped dataset, process type or scheme, with which a rule would silently cut nothing."""
-    entries = (*selection.datasets, *selection.positivity, *selection.integrability)
-    selected = {entry.dataset for entry in entries}
+    selected = {entry.dataset for entry in selection.datasets}
+    selected |= {entry.dataset for entry in selection.positivity + selection.integrability}
     named = [(f"The rule '{rule.rule}': ", rule.dataset) for rule in selection.rules]
     for where, name in [*named, *(("drop_internal_rules: ", name) for name in selection.drop_internal_rules)]:
         if name is not None and name not in selected and current_name(name)[0] not in process_types():

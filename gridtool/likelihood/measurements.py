@@ -17,6 +17,7 @@ from gridtool.likelihood.catalogue import (
     commondata_folder,
     content_key,
     current_name,
+    parser,
     unknown_dataset,
 )
 
@@ -68,7 +69,12 @@ def load_measurement(name: str, variant: Variant = None) -> Measurement:
     if folder.parent != commondata_folder() or not (folder / "metadata.yaml").is_file():
         raise unknown_dataset(name)
     key = digest(_CACHE_VERSION, name, variant, _folder_key(folder))
-    arrays = cached_arrays("measurements", key, lambda: _parse(folder, name, variant))
+
+    def build() -> dict[str, np.ndarray]:
+        with parser() as reader:
+            return _arrays(_metadata(reader.parse_set_metadata(folder / "metadata.yaml"), name, variant))
+
+    arrays = cached_arrays("measurements", key, build)
     header = json.loads(arrays["header"].tobytes())
     return Measurement(
         name=name,
@@ -87,11 +93,8 @@ def _folder_key(folder: Path) -> str:
     return content_key(list(folder.glob("*.yaml")))
 
 
-def _metadata(folder: Path, name: str, variant: Variant) -> Any:
+def _metadata(group: Any, name: str, variant: Variant) -> Any:
     """nnpdf-data's description of a dataset, with its variants applied."""
-    from nnpdf_data.commondataparser import parse_set_metadata
-
-    group = parse_set_metadata(folder / "metadata.yaml")
     observable = name.rpartition("_")[2]
     if observable not in {known.observable_name for known in group.implemented_observables}:
         raise unknown_dataset(name)
@@ -108,14 +111,15 @@ def _metadata(folder: Path, name: str, variant: Variant) -> Any:
     return metadata
 
 
-def _parse(folder: Path, name: str, variant: Variant) -> dict[str, np.ndarray]:
-    metadata = _metadata(folder, name, variant)
+def _arrays(metadata: Any) -> dict[str, np.ndarray]:
     try:
         values = metadata.load_data_central()["data"].to_numpy(float)
         uncertainties = metadata.load_uncertainties()
         kinematics = metadata.load_kinematics(fill_to_three=False).xs("mid", axis=1, level=1)
     except ValueError as error:
-        raise InputError(f"nnpdf-data cannot read {name}: {error}. Choose another variant.") from None
+        raise InputError(
+            f"nnpdf-data cannot read {metadata.name}: {error}. Choose another variant."
+        ) from None
     theory = metadata.theory
     recipe = theory and Recipe(
         theory.FK_tables,

@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 
@@ -10,13 +11,16 @@ from gridtool.likelihood import Selection, load_measurement, required_tables
 D0 = "D0_WPWM_1P96TEV_ASY"
 
 
-def test_equals_the_table_that_nnpdf_data_builds():
+def test_equals_the_table_that_nnpdf_data_builds(tmp_path, monkeypatch):
+    from nnpdf_data import utils
     from nnpdf_data.commondataparser import load_commondata, parse_new_metadata
-    from nnpdf_data.utils import DEFAULT_PATH_VPDATA
 
-    path = DEFAULT_PATH_VPDATA / "D0_Z0_1P96TEV" / "metadata.yaml"
-    theirs = load_commondata(parse_new_metadata(path, "ZRAP", "legacy"))
+    path = utils.DEFAULT_PATH_VPDATA / "D0_Z0_1P96TEV" / "metadata.yaml"
+    own_loader = utils.yaml_fast
+    monkeypatch.setenv("GRIDTOOL_CACHE", str(tmp_path))
     ours = load_measurement("D0_Z0_1P96TEV_ZRAP", "legacy")
+    assert utils.yaml_fast is own_loader and gc.isenabled()
+    theirs = load_commondata(parse_new_metadata(path, "ZRAP", "legacy"))
     np.testing.assert_array_equal(ours.values, theirs.get_cv())
     for column, name in enumerate(theirs.kin_variables):
         np.testing.assert_array_equal(ours.kinematics[name], theirs.get_kintable()[:, column])
@@ -29,10 +33,11 @@ def test_a_warm_start_imports_neither_the_parser_nor_pandas():
     load_measurement(D0, "legacy")
     code = (
         "import sys; from gridtool.likelihood import load_measurement\n"
-        f"print(load_measurement('{D0}', 'legacy').recipe.operation, {{'pandas', 'nnpdf_data'}} & set(sys.modules))"
+        f"print(load_measurement('{D0}', 'legacy').recipe.operation)\n"
+        "print({'pandas', 'nnpdf_data'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert done.stdout.strip() == "ASY set()"
+    assert done.stdout.split() == ["ASY", "set()"]
 
 
 def test_a_damaged_cache_is_rebuilt(tmp_path, monkeypatch):

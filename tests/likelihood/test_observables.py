@@ -100,3 +100,13 @@ def test_tables_get_their_own_flavours_and_nodes():
     values = predict([Observable("A", [[linear]]), Observable("B", [[quadratic]])], xf)
     first, second = EVOLUTION_BASIS.index("T3") * 5.1, EVOLUTION_BASIS.index("V") * GLUON * 0.04
     np.testing.assert_allclose(values, [[first, second], [2 * first, 4 * second]])
+
+
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_operations_act_alike_on_tensors(name):
+    import tensorflow as tf
+
+    observable = Observable("A", [[constant(1)]] * OPERATIONS[name].operands, name)
+    values = [np.tile(value, (2, 3)) * [1, 2, 3] for value in operands(name)]
+    values[-1] = values[-1][:, :1]
+    np.testing.assert_allclose(observable.combine([*map(tf.constant, values)]), observable.combine(values))
