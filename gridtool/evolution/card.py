@@ -96,16 +96,16 @@ class TheoryCard(Settings):
     def _known_keys(cls, data: Any) -> Any:
         """Refuse what cannot be honoured and drop what has no effect, then look for unknown keys."""
         if isinstance(data, dict):
-            data = {key: value for key, value in data.items() if value is not None}
+            data = dict(data)
             for key, (supported, meaning) in _SUPPORTED.items():
-                if key in data and data[key] not in supported:
+                if data.get(key) not in (None, *supported):
                     choices = " or ".join(map(str, supported))
                     raise ValueError(
                         f"{key}: {data[key]!r} asks for {meaning}, which is not supported. Use {choices}."
                     )
             for key, twin, field in (("MaxNfAs", "MaxNfPdf", "max_nf"), ("PTOEKO", "PTO", "order")):
                 value = data.get(twin, data.get(field, cls.model_fields[field].default))
-                if data.pop(key, value) != value:
+                if data.pop(key, None) not in (None, value):
                     raise ValueError(
                         f"{key} differs from {twin}, which is not supported. Set both to {value}."
                     )
@@ -135,6 +135,11 @@ class TheoryCard(Settings):
     def is_fixed(self) -> bool:
         """Whether the number of flavours is the same at all scales."""
         return self.scheme in ("FFNS", "FFN0")
+
+    @property
+    def inverts_exactly(self) -> bool:
+        """Whether downward matching is exact rather than expanded: by default, as the solution is."""
+        return self.inversion == "exact" if self.inversion else self.solution == "EXA"
 
     @property
     def masses(self) -> tuple[float, float, float]:

@@ -45,12 +45,13 @@ def _fade(m: Complexes) -> Complexes:
     return np.sum([comb(10, k) * t**k * rest ** (10 - k) for k in range(5, 11)], axis=0)
 
 
-def _interval(log_nodes: Floats, width: float) -> tuple[Complexes, Complexes]:
+def _interval(log_nodes: Floats, width: float, causal: bool) -> tuple[Complexes, Complexes]:
     """The transforms `[node, N]` of the basis on an interval (0, width) in ln x, given its nodes.
 
     The first is the integral of exp(M u) p(u) du. The second is for an interval that starts at the output
     knot: its lower end's term dies only as 1 / M, but has no singularity right of the contour and so adds
     nothing. It is removed at large M alone, because at small M it is huge and would swamp the rest.
+    A kernel that is not `causal` needs all of it removed, which continues p below the knot.
     """
     m = MOMENTS - 1
     coefficients = np.linalg.inv(np.vander(log_nodes / width, increasing=True)).T
@@ -63,7 +64,7 @@ def _interval(log_nodes: Floats, width: float) -> tuple[Complexes, Complexes]:
     whole[:, near] = (
         (coefficients @ _U ** _POWERS[:, None] * _DU) @ np.exp(np.outer(_U, m[near] * width)) * width
     )
-    return whole, whole + lower * _FADE
+    return whole, whole + lower * (_FADE if causal else 1)
 
 
 _U, _DU = gauss(np.array([0.0, 1.0]), 16)
@@ -71,14 +72,14 @@ _FADE = _fade(MOMENTS - 1)
 
 
 @lru_cache(maxsize=2)
-def _weights(knots: tuple[float, ...]) -> list[Floats]:
+def _weights(knots: tuple[float, ...], causal: bool) -> list[Floats]:
     """For each output knot but the last, `[input knot, 2 N]`, from the first input knot that it needs."""
     log_x, used = np.log(knots), stencils(len(knots))
     beyond = np.zeros((len(knots), len(MOMENTS)), complex)
     blocks = []
     for knot in reversed(range(len(knots) - 1)):
         width, first = log_x[knot + 1] - log_x[knot], used[knot, 0]
-        whole, own = _interval(log_x[used[knot]] - log_x[knot], width)
+        whole, own = _interval(log_x[used[knot]] - log_x[knot], width, causal)
         beyond[first:] *= np.exp((MOMENTS - 1) * width)
         beyond[np.abs(beyond.real) < 1e-100] = 0  # subnormal numbers would slow every product
         block = beyond[first:].copy()
@@ -99,11 +100,14 @@ def check_knots(x: Floats) -> None:
         raise InputError(f"Two x knots are closer than {_SMALLEST_STEP:g} in ln x. Use fewer knots there.")
 
 
-def invert(moments: Complexes, x: Floats) -> Floats:
-    """Kernels `[..., x_out, x_in]` that act on x f at the knots `x`, from their values `[..., N]`."""
+def invert(moments: Complexes, x: Floats, causal: bool = True) -> Floats:
+    """Kernels `[..., x_out, x_in]` that act on x f at the knots `x`, from their values `[..., N]`.
+
+    A `causal` kernel has no singularity right of the contour, so that each x is fed from higher x alone.
+    """
     flat = np.ascontiguousarray(moments, complex).reshape(-1, len(MOMENTS))
     kernels = np.zeros((len(flat), len(x), len(x)))
-    for knot, block in enumerate(_weights(tuple(x))):
+    for knot, block in enumerate(_weights(tuple(x), causal)):
         kernels[:, knot, -len(block) :] = flat.view(float) @ block.T
     constant = np.abs(flat - flat[:, :1]).max(axis=1) < 1e-12
     kernels[constant] = flat[constant, 0].real.round(12)[:, None, None] * np.eye(len(x))

@@ -78,7 +78,11 @@ class Evolution:
         for count, part in parts.items():
             own, shares = np.split(shares, [len(part.flavours)])
             values[nf == count] = (own.T @ part.moments.view(float)).view(complex)
-        return Operators(invert(values, x), basis)
+        kernels = invert(values, x)
+        # The exact inverse of a matching has a pole at large real N, where 1 + a A_hh vanishes.
+        if self.card.inverts_exactly and (down := nf < self.card.nf0).any():
+            kernels[down] = invert(values[down], x, causal=False)
+        return Operators(kernels, basis)
 
     def apply(
         self, xf: Floats, x: ArrayLike, q2: ArrayLike, nf: ArrayLike | None = None, pids: Sequence[int] = PIDS
@@ -130,7 +134,7 @@ class Evolution:
         terms = np.moveaxis(moments.matching(log_ratio(card, light)), -1, 1)
         first, second = terms[0] * a * (card.order >= 1), terms[1] * a**2 * (card.order >= 2)
         matrix = np.eye(5) + first + second
-        if not upward and (card.inversion or ("exact" if card.solution == "EXA" else "expanded")) == "exact":
+        if not upward and card.inverts_exactly:
             matrix = np.linalg.inv(matrix)
         elif not upward:
             matrix = np.eye(5) - first - second + first @ first * (card.order >= 2)

@@ -24,6 +24,7 @@ _NEGLIGIBLE_MOMENTUM = 1e-5
 
 
 def _block_knots(low: float, high: float, chosen: Floats | None) -> Floats:
+    inner: Floats
     if chosen is None:
         start, end = np.log(np.log(np.array([low, high]) / min(_LAMBDA, low / 2)))
         steps = np.linspace(start, end, max(round((end - start) / _SPACING) + 1, _LEAST_KNOTS))

@@ -1,0 +1,68 @@
+import pytest
+import yaml
+
+from gridtool.common.errors import InputError
+from gridtool.evolution import TheoryCard
+
+
+@pytest.fixture
+def read(tmp_path):
+    def card(text):
+        (tmp_path / "card.yaml").write_bytes(text.encode())
+        return TheoryCard.read(tmp_path / "card.yaml")
+
+    return card
+
+
+def test_the_shipped_cards_differ_in_order_and_the_defaults_are_nnlo():
+    cards = [TheoryCard.read(name) for name in ("lo", "nlo", "nnlo")]
+    assert [card.order for card in cards] == [0, 1, 2]
+    for card in cards:
+        assert card.changed(order=2, scheme="FONLL-C").model_dump() == TheoryCard().model_dump()
+
+
+@pytest.mark.parametrize(("folder", "damping"), [("nnpdf40", False), ("fktables", True)])
+def test_nnpdf_cards_are_read(reference, folder, damping):
+    card = TheoryCard.read(reference / folder / "theory.yaml")
+    assert (card.order, card.q0, card.nf0, card.nf_ref, card.masses) == (2, 1.65, 4, 5, (1.51, 4.92, 172.5))
+    assert (card.scheme, card.target_mass, card.mp, card.ckm[1]) == ("FONLL-C", 1, 0.938, 0.2253)
+    assert card.damping == damping
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("PTO: 3", "QED: 2", "HQ: MSBAR", "ModEv: EXP", "XIF: 2.0", "XIR: 0.5", "SxRes: 1", "MaxNfAs: 6"),
+        *("fact_to_ren_scale_ratio: 2", "PTOEKO: 1", "FNS: FONLL-E", "FNS: FFNS", "nf0: 6", "kcThr: 4"),
+        *("Q0: -1", "alphas: 118", "mb: .nan", "CKM: 1 0 0"),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused_by_name(read, line):
+    with pytest.raises(InputError, match=rf"card\.yaml: .*{line.partition(':')[0]}"):
+        read(line)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("kbthr: 2", "Did you mean 'kbThr'"), ("", "empty"), ("PTO: 1\nPTO: 2", "twice"), ("Q0:", "Q0")],
+)
+def test_mistakes_are_explained(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+def test_a_card_saved_on_windows_is_the_same(read):
+    assert read("\ufeffPTO: 1 \r\nmt: 1e3\r\n\r\n") == TheoryCard(PTO=1, mt=1000)
+
+
+@pytest.mark.parametrize("by_alias", [True, False])
+def test_a_dumped_card_reads_back(read, by_alias):
+    card = TheoryCard(PTO=1, Q0=1, IC=0, kbThr=2, MaxNfPdf=6)
+    assert read(yaml.safe_dump(card.model_dump(mode="json", by_alias=by_alias))) == card
+
+
+def test_flavour_numbers_follow_the_thresholds():
+    card = TheoryCard(kcThr=2)
+    assert [card.nf0, *map(card.nf, (3.01, 3.02, 4.92, 1e4))] == [3, 3, 4, 5, 5]
+    assert card.changed(max_nf=6).nf(1e4) == 6
+    assert TheoryCard(FNS="FFNS", NfFF=3).nf_ref == 3

@@ -1,0 +1,163 @@
+"""The `evolve` command, on sets and on n3fit's files."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import yaml
+
+from gridtool.common.errors import InputError
+from gridtool.evolution import PIDS, SET_X, TheoryCard, evolve, evolve_set, evolve_source
+from gridtool.lha import load, write
+
+LABELS = ["TBAR", "BBAR", "CBAR", "SBAR", "UBAR", "DBAR", "GLUON", "D", "U", "S", "C", "B", "T", "PHT"]
+X, Q = [1e-5, 1e-2, 0.3], [1.7, 10, 100]
+
+
+@pytest.fixture
+def members(toy):
+    return toy() * np.array([1.0, 1.1, 0.8, 1.3])[:, None, None]
+
+
+@pytest.fixture
+def fit(toy, tmp_path):
+    """A fit's folder, in which replica k is k times the toy PDF."""
+    for number in (1, 2, 10):
+        path = tmp_path / "fit" / "nnfit" / f"replica_{number}" / "fit.exportgrid"
+        path.parent.mkdir(parents=True)
+        grid = np.vstack([number * toy()[0], 0 * SET_X]).T.tolist()
+        content = {
+            "replica": number,
+            "q20": 1.65**2,
+            "xgrid": SET_X.tolist(),
+            "labels": LABELS,
+            "pdfgrid": grid,
+        }
+        path.write_text(yaml.dump(content, Dumper=yaml.CSafeDumper, default_flow_style=None))
+    return tmp_path / "fit"
+
+
+def test_nnpdf40_is_reproduced(published_sets):
+    """To 1e-3, but for the gluon at 10 GeV and x < 3e-7: docs/evolution.md has the figure and its cause."""
+    published = load("NNPDF40_nnlo_as_01180", [0])
+    x, pids = SET_X[(SET_X > 1e-7) & (SET_X < 0.3)], [21, 1, 2, 3, -1, -2, -3]
+    found, expected = (pdf.xf(x, [10, 100, 1000], pids)[0] for pdf in (evolve_set(published), published))
+    limits = np.full(found.shape, 1e-3)
+    limits[0, x < 3e-7, 0] = 1.4e-3
+    assert np.all(np.abs(found / expected - 1) < limits)
+
+
+@pytest.mark.parametrize("name", ["CT18NNLO", "CT18-CMSdijet5TeV_1_1"])
+def test_sets_of_other_theories_are_reproduced_without_a_card(published_sets, name):
+    published, x = load(name, [0]), np.geomspace(1e-5, 0.3, 20)
+    found, expected = (pdf.xf(x, [10, 100], [21, 1, 2, -2]) for pdf in (evolve_set(published), published))
+    assert found == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {},
+        {"PTO": 1, "ModEv": "EXA", "alphas": 0.12, "Q0": 1.0, "mc": 1.3, "kbThr": 2, "MaxNfPdf": 6},
+        {"PTO": 0, "FNS": "FFNS", "NfFF": 3},
+        {"Q0": 1.51, "nf0": 4, "IC": 1},
+    ],
+)
+def test_without_a_card_a_set_keeps_its_theory_members_and_error_type(members, gridtool, tmp_path, keys):
+    members[:, PIDS.index(4)] = 0.1 * members[:, PIDS.index(3)]
+    pdf = evolve(members, SET_X, TheoryCard(**keys))
+    write(
+        replace(pdf, metadata=pdf.metadata.updated({"ErrorType": "hessian", "ErrorConfLevel": 90})),
+        tmp_path / "a",
+    )
+    result = gridtool("evolve", tmp_path / "a", "-o", tmp_path / "b", "--json")
+    assert (result.exit_code, json.loads(result.stdout)["members"]) == (0, 5)
+    again = load(tmp_path / "b")
+    assert (again.metadata.error_type, again.metadata.error_conf_level) == ("hessian", 90)
+    assert again.xf(X, Q) == pytest.approx(pdf.xf(X, Q), rel=2e-4, abs=1e-7)
+    assert again.alphas(Q) == pytest.approx(pdf.alphas(Q), rel=2e-5)
+
+
+def test_a_card_overrides_the_set_and_says_so(members, gridtool, tmp_path):
+    write(evolve(members, SET_X, TheoryCard()), tmp_path / "a")
+    result = gridtool("evolve", tmp_path / "a", "-o", tmp_path / "b", "--card", "nlo", "--member", 2)
+    assert "made with PTO 2" in result.stderr
+    expected = evolve(members[1:2], SET_X, TheoryCard(PTO=1)).xf(X, Q)[:1]
+    assert load(tmp_path / "b").xf(X, Q) == pytest.approx(expected, rel=1e-6)
+
+
+def test_a_cards_q0_is_honoured_or_refused(toy):
+    pdf = evolve(toy(), SET_X, TheoryCard(Q0=2))
+    assert [evolve_set(pdf, TheoryCard(**keys)).blocks[0].q[0] for keys in ({}, {"Q0": 3})] == [2, 3]
+    with pytest.raises(InputError, match=r"Q0: 1\.65 GeV is outside"):
+        evolve_set(pdf, TheoryCard.read("nnlo"))
+
+
+def test_alphas_members_keep_their_own_coupling(members, tmp_path):
+    central, *varied = (evolve(members, SET_X, TheoryCard(alphas=value)) for value in (0.118, 0.116, 0.12))
+    own = [{key: pdf.metadata.as_keys()[key] for key in ("AlphaS_MZ", "AlphaS_Vals")} for pdf in varied]
+    del own[1]["AlphaS_MZ"]
+    metadata = central.metadata.updated({"ErrorType": "symmhessian+as"})
+    write(evolve_set(replace(central, metadata=metadata, member_keys=[{}, {}, {}, *own])), tmp_path / "as")
+    found = load(tmp_path / "as")
+    assert found.alphas(91.2)[:, 0] == pytest.approx([0.118, 0.118, 0.118, 0.116, 0.12], abs=1e-5)
+    for member, expected in ((2, central), (3, varied[0]), (4, varied[1])):
+        assert found.xf(X, Q)[member] == pytest.approx(expected.xf(X, Q)[member], rel=1e-4)
+
+
+def test_a_set_whose_theory_is_not_known_needs_a_card(toy, caplog):
+    pdf = evolve(toy(), SET_X, TheoryCard())
+    with pytest.raises(InputError, match=r"alpha_s.*--card"):
+        evolve_set(replace(pdf, metadata=pdf.metadata.updated({"OrderQCD": 0})))
+    with pytest.raises(InputError, match=r"\[22\].*QED"):
+        evolve_set(replace(pdf, blocks=[replace(b, pids=(*b.pids[:-3], 22, 4, 5)) for b in pdf.blocks]))
+    evolve_set(replace(pdf, blocks=[pdf.blocks[0], replace(pdf.blocks[1], xf=2 * pdf.blocks[1].xf)]))
+    assert "50% from evolved itself" in caplog.text
+
+
+def test_a_fits_replicas_become_members_in_order(fit, toy, gridtool, tmp_path):
+    assert gridtool("evolve", fit, "-o", tmp_path / "out").exit_code == 0
+    pdf = load(tmp_path / "out")
+    expected = (
+        evolve(toy(), SET_X, TheoryCard()).xf(X, Q)[1] * np.array([13 / 3, 1, 2, 10])[:, None, None, None]
+    )
+    assert pdf.xf(X, Q) == pytest.approx(expected, rel=1e-6)
+    assert pdf.metadata.error_type == "replicas" and "sha256" in pdf.metadata.as_keys()["GridtoolInputs"][0]
+    assert gridtool("evolve", fit, "-o", tmp_path / "out").exit_code == 2
+    assert gridtool("evolve", *fit.glob("*/*_1*/*"), "-o", tmp_path / "out", "--force").exit_code == 0
+    assert len(load(tmp_path / "out")) == 3
+
+
+def test_a_fits_vetoes_and_theory_are_used(fit):
+    (fit / "postfit").mkdir()
+    (fit / "postfit" / "replica_1").symlink_to("../nnfit/replica_2")
+    (fit / "filter.yml").write_text("theory: {theoryid: 208}")  # NNPDF4.0 at NLO
+    pdf, _ = evolve_source([fit])
+    assert (len(pdf), pdf.metadata.order_qcd) == (2, 1)
+    (fit / "filter.yml").write_text("theory: {theoryid: 12345}")
+    with pytest.raises(InputError, match=r"no theory 12345.*--card"):
+        evolve_source([fit])
+    with pytest.raises(InputError, match="Q0: the card has 1 GeV"):
+        evolve_source([fit], TheoryCard(Q0=1))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda text: "",
+        lambda text: text[: len(text) // 2],
+        lambda text: text.replace("- [0.0,", "- [.nan,", 1),
+        lambda text: text.replace("- [0.0,", "- [", 1),
+        lambda text: text.replace("0.0]", "0.1]", 1),
+        lambda text: text.replace("GLUON", "G"),
+        lambda text: text.replace("q20: 2", "q20: 3"),
+    ],
+    ids=["empty", "cut", "nan", "short row", "photon", "label", "scale"],
+)
+def test_a_damaged_replica_is_named(fit, gridtool, tmp_path, damage):
+    path = fit / "nnfit" / "replica_2" / "fit.exportgrid"
+    path.write_text(damage(path.read_text()))
+    result = gridtool("evolve", fit, "-o", tmp_path / "out")
+    assert result.exit_code == 2 and str(path) in result.stderr
+    assert not (tmp_path / "out").exists()
