@@ -32,9 +32,10 @@ class Block:
         if len(set(pids)) < len(pids):
             raise InputError(f"The PDG codes {list(pids)} name a flavour twice. Keep one column for each.")
         for axis, name, knots in ((2, "x", x), (3, "Q", q)):
-            if len(np.unique(knots)) < max(len(knots), 2) or not np.all((knots > 0) & np.isfinite(knots)):
+            rising = np.sort(knots)
+            if len(knots) < 2 or not 0 < rising[0] < rising[-1] < np.inf or (rising[1:] == rising[:-1]).any():
                 raise InputError(f"A block needs two or more {name} knots, positive and all different.")
-            if np.any(np.diff(knots) < 0):
+            if (rising != knots).any():
                 xf = xf.take(np.argsort(knots), axis)
         for name, value in (("x", np.sort(x)), ("q", np.sort(q)), ("pids", pids), ("xf", xf)):
             object.__setattr__(self, name, value)
@@ -77,6 +78,11 @@ def same_knots(first: Grid, second: Grid) -> bool:
         a.pids == b.pids and np.array_equal(a.x, b.x) and np.array_equal(a.q, b.q)
         for a, b in zip(first, second, strict=True)
     )
+
+
+def one_member(grid: Grid, row: int) -> Grid:
+    """A view of one of a grid's members."""
+    return tuple(replace(block, xf=block.xf[row : row + 1]) for block in grid)
 
 
 def joined(grids: Sequence[Grid]) -> list[Grid]:

@@ -4,30 +4,29 @@ import io
 import math
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
 from gridtool.lha.block import Block, Grid, as_grid
 from gridtool.lha.pdfset import naming
+from gridtool.lha.rows import format_rows, parse_rows
 
 RESTORE = "Copy or make the file again."
-LARGEST = 1e99
-"""Written values have two-digit exponents: those below 1 / LARGEST become zero."""
 
 
 def sections(content: bytes) -> list[bytes]:
     """The text between the lines that hold only `---`: the header, each block, and what follows the last."""
-    parts, start, at = [], 0, 0
-    while (at := content.find(b"---", at)) >= 0:
-        left = content.rfind(b"\n", 0, at) + 1
-        at = content.find(b"\n", at) + 1 or len(content)
-        if content[left:at].strip() == b"---":
-            parts.append(content[start:left])
-            start = at
+    parts, start, end = [], 0, 0
+    pairs = np.frombuffer(content, np.uint16, len(content) // 2)
+    for at in 2 * np.flatnonzero(pairs == int.from_bytes(b"--")):  # ten times as fast as bytes.find
+        if at >= end:
+            left, end = content.rfind(b"\n", 0, at) + 1, content.find(b"\n", at) + 1 or len(content)
+            if content[left:end].strip() == b"---":
+                parts.append(content[start:left])
+                start = end
     return [*parts, content[start:]]
 
 
@@ -49,8 +48,7 @@ def _parse_block(section: bytes) -> Block:
     start = text.tell()
     if not next(lines, None):
         raise ValueError
-    text.seek(start)
-    rows = np.loadtxt(text, ndmin=2, encoding="latin-1")
+    rows = parse_rows(section, start, len(pids))
     if rows.shape != (len(x) * len(q), len(pids)) or not all(np.isfinite(a).all() for a in (x, q, rows)):
         raise ValueError
     for name, knots in (("x", x), ("Q", q)):
@@ -102,43 +100,6 @@ def parse_grid(parts: list[bytes], source: object) -> Grid:
         if (starts := [block.q[0] for block in blocks]) != sorted(starts):
             raise InputError(f"The blocks are not sorted in rising Q. {RESTORE}")
         return as_grid(blocks)
-
-
-@cache
-def _words() -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.uint32]]:
-    """Four characters each: a blank, sign, digit and point; four digits; an exponent from -100."""
-    heads = "".join(f" {sign}{digit}." for sign in " -" for digit in range(10))
-    digits = "".join(f"{number:04d}" for number in range(10_000))
-    exponents = "e+00" + "".join(f"e{power:+03d}" for power in range(-99, 100))
-    first, second, third = (np.frombuffer(text.encode(), np.uint32) for text in (heads, digits, exponents))
-    return first, second, third
-
-
-_UNITS = 10.0 ** (108 - np.arange(201))
-"""What brings a number with the exponent k - 100 to nine digits."""
-
-
-def format_rows(rows: Floats) -> bytes:
-    r"""`rows[row, column]` to nine significant digits, each row after a newline, by table look-ups.
-
-    >>> format_rows(np.array([[1.5, -0.099999999996], [0, 12345.6789]])).decode().split("\n")
-    ['', ' 1.50000000e+00 -1.00000000e-01', ' 0.00000000e+00  1.23456789e+04']
-    """
-    heads, digits, exponents = _words()
-    size = np.abs(rows, order="C")
-    size[size < 1 / LARGEST] = 0
-    # The small offset carries 9.999999995 and above into the next decade, as rounding does.
-    power = (np.log10(np.where(size > 0, size, 1)) + (100 + 2.1716e-10)).astype(np.intp)
-    nine = np.maximum(np.rint(size * _UNITS[power]), 1e8 * (size > 0)).astype(np.uint32)
-    five = nine // 10_000
-    one = five // 10_000
-    cells = np.empty((*rows.shape, 4), np.uint32)
-    cells[..., 0] = heads.take(one + np.uint32(10) * (rows <= -1 / LARGEST))
-    cells[..., 1] = digits.take(five - one * 10_000)
-    cells[..., 2] = digits.take(nine - five * 10_000)
-    cells[..., 3] = exponents.take(power)
-    cells.view(np.uint8)[:, 0, 0] = ord("\n")
-    return cells.tobytes()
 
 
 def format_grid(grid: Grid, member: int) -> Iterator[bytes]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gridtool.common.errors import InputError
-from gridtool.lha.block import Grid, joined
+from gridtool.lha.block import Grid, joined, one_member
 from gridtool.lha.pdfset import PDFSet
 
 _COUPLING_KEYS = ("AlphaS_", "Threshold", "MZ", "MDown", "MUp", "MStrange", "MCharm", "MBottom", "MTop")
@@ -12,11 +12,7 @@ _GRID_KEYS = ("Flavors", "XMin", "XMax", "QMin", "QMax", "Interpolator", "Extrap
 
 
 def _single_grids(pdf: PDFSet) -> list[Grid]:
-    return [
-        tuple(replace(block, xf=block.xf[row : row + 1]) for block in grid)
-        for grid in pdf.grids
-        for row in range(len(grid[0].xf))
-    ]
+    return [one_member(grid, row) for grid in pdf.grids for row in range(len(grid[0].xf))]
 
 
 def subset(pdf: PDFSet, replicas: Sequence[int]) -> PDFSet:

@@ -1,16 +1,23 @@
 """Reading a set."""
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gridtool.common.errors import InputError
 from gridtool.common.settings import validate
-from gridtool.lha.block import Grid, joined
+from gridtool.lha.block import Grid, joined, one_member, same_knots
 from gridtool.lha.datfile import parse_grid, sections
 from gridtool.lha.lookup import SetFiles, find
 from gridtool.lha.metadata import GLUON, Metadata, parse_header
 from gridtool.lha.pdfset import PDFSet, member_metadata
+
+_MOST_THREADS = 4
 
 
 def read_metadata(files: SetFiles) -> tuple[Metadata, int]:
@@ -54,15 +61,43 @@ def parse_member(parts: list[bytes], metadata: Metadata, path: Path) -> tuple[di
     return keys, grid
 
 
+def _read_members(
+    files: SetFiles, metadata: Metadata, numbers: Sequence[int]
+) -> tuple[Sequence[dict[str, Any]], list[Grid]]:
+    """The members' keys and grids. Threads parse them, since numpy releases the interpreter meanwhile."""
+
+    def parse(number: int) -> tuple[dict[str, Any], Grid]:
+        path = files.member(number)
+        return parse_member(sections(files.read(path)), metadata, path)
+
+    first_keys, first = parse(numbers[0])
+    stack = tuple(replace(block, xf=np.empty((len(numbers), *block.xf.shape[1:]))) for block in first)
+
+    def fill(row: int) -> tuple[dict[str, Any], Grid]:
+        """Put a member straight in its place, unless it has knots of its own."""
+        keys, grid = parse(numbers[row]) if row else (first_keys, first)
+        if not same_knots(grid, stack):
+            return keys, grid
+        for block, own in zip(stack, grid, strict=True):
+            block.xf[row] = own.xf[0]
+        return keys, ()
+
+    # Freeing one large array makes glibc keep later scratch memory, instead of faulting it in per member.
+    np.empty(30 << 20, np.uint8)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        keys, odd = zip(*pool.map(fill, range(len(numbers))), strict=True)
+    if not any(odd):
+        return keys, [stack]
+    return keys, joined([grid or one_member(stack, row) for row, grid in enumerate(odd)])
+
+
 def load(set: str | Path, members: Sequence[int] | None = None) -> PDFSet:
     """Read a set from its folder, `.tar.gz` or name: all its members, or only `members`, in that order."""
     files = find(set, members)
     metadata, declared = read_metadata(files)
     numbers = tuple(range(declared) if members is None else map(int, members))
     require_members(files, declared, numbers)
-    paths = map(files.member, numbers)
-    keys, grids = zip(*(parse_member(sections(files.read(p)), metadata, p) for p in paths), strict=True)
-    blocks, *others = joined(grids)
+    keys, (blocks, *others) = _read_members(files, metadata, numbers)
     return PDFSet(
         files.name, metadata, blocks, keys, others, None if numbers == tuple(range(declared)) else numbers
     )

@@ -103,14 +103,8 @@ class _Running:
         return alpha * float(polyval(alpha / math.pi, [1, *terms]))
 
     def along(self, alpha: float, path: Floats) -> float:
-        """alpha_s at the end of a path in Q^2, by Runge-Kutta steps with the nf of each step's start.
-
-        Runs of tiny steps are merged into steps of 0.4% in Q^2, which changes the result by under 1e-10.
-        """
-        nf = self.nf(path)
-        keep = np.ones(len(path), dtype=bool)
-        keep[1:-1] = (np.diff(np.floor(250 * np.log(path))) != 0)[:-1] | (np.diff(nf) != 0)[:-1]
-        for (start, end), flavours in zip(pairwise(path[keep].tolist()), nf[keep].tolist(), strict=False):
+        """alpha_s at the end of a path in Q^2, by Runge-Kutta steps with the nf of each step's start."""
+        for (start, end), flavours in zip(pairwise(path.tolist()), self.nf(path).tolist(), strict=False):
             if alpha > DIVERGENT:
                 break
             betas, step, slopes = _betas(flavours)[: self.loops], end - start, [0.0]
@@ -155,11 +149,12 @@ def analytic(metadata: Metadata, q2: Floats) -> Floats:
     return np.where(above, series / (b0 * log), np.inf)
 
 
-def _path(start: float, target: float, fine: bool) -> Floats:
+def _path(start: float, target: float, thresholds: tuple[float, ...], fine: bool) -> Floats:
     """The values of Q^2 that LHAPDF's solver visits between two knots.
 
     It stops near a knot, not on it, which moves alpha_s by up to 1e-4: so its steps are retraced,
     with their rounding. They are long while the target is far above, then short, and 0.01 below 1 GeV^2.
+    Away from the thresholds, tiny steps are then merged into steps of 0.4%, which are as good as exact.
     """
     step, tolerance = (0.4, 0.0002) if fine else (2.0, 0.001)
     runs, at = [np.array([start])], start
@@ -173,7 +168,13 @@ def _path(start: float, target: float, fine: bool) -> Floats:
             count = int((abs(target - at) - tolerance) / abs(step)) - 1
         else:
             count = int((target - at) / step) - 11 if step > 0.01 else 1
-        runs.append(np.cumsum(np.append(at, np.full(min(max(count, 1), 1 << 22), step)))[1:])
+        count = max(min(count, int(0.25 * at / abs(step))), 1)
+        visited = np.full(count, step)
+        visited[0] += at
+        np.cumsum(visited, out=visited)
+        near = np.rint((np.square(thresholds) - at) / step).clip(-9, count + 9)[:, None] + np.arange(-2, 2)
+        kept = np.append(np.arange(count - 1, -1, -max(int(0.004 * at / abs(step)), 1)), near.astype(int))
+        runs.append(visited[np.unique(kept[(kept >= 0) & (kept < count)])])
         at = float(runs[-1][-1])
     return np.concatenate(runs)
 
@@ -215,7 +216,7 @@ def _solve(running: _Running, at: float, alpha: float, q2: tuple[float, ...], do
     for i in range(1, len(q2)):
         threshold = i + 2 < len(q2) and q2[i] == q2[i + 1]
         if threshold or q2[i] != q2[i - 1]:
-            path = _path(at, q2[i], fine=threshold or after_threshold)
+            path = _path(at, q2[i], running.thresholds, fine=threshold or after_threshold)
             at, alpha = float(path[-1]), running.along(alpha, path)
             after_threshold = threshold and down
         values.append(alpha)

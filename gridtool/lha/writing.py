@@ -13,11 +13,12 @@ from typing import Any
 from gridtool import __version__
 from gridtool.common.errors import InputError
 from gridtool.lha.block import Grid
-from gridtool.lha.datfile import LARGEST, format_grid
+from gridtool.lha.datfile import format_grid
 from gridtool.lha.lookup import member_file
 from gridtool.lha.metadata import FORMAT_VERSION, format_header
 from gridtool.lha.output import PARTIAL, check_output, move_up, set_name, swap_in
 from gridtool.lha.pdfset import PDFSet, naming
+from gridtool.lha.rows import LARGEST
 from gridtool.lha.uncertainty import ONE_SIGMA, ErrorModel
 
 _REQUIRED = ("OrderQCD", "MCharm", "MBottom", "MTop")
