@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from gridtool.common.cache import digest, file_digest
+from gridtool.common.cache import file_digest
 from gridtool.common.errors import InputError
 from gridtool.common.files import replacing
 from gridtool.common.progress import progress
@@ -43,11 +43,10 @@ def build_theory(
     inputs[CARD_FILE] = source.folder / CARD_FILE
     hashes = {relative: file_digest(path) for relative, path in inputs.items()}
     stamp = {**versions(), "source": str(source.folder.resolve()), "inputs": hashes}
-    stamp["digest"] = digest(versions(), hashes)
 
     previous = _previous_stamp(folder)
     target = folder
-    if previous is not None and (force or previous.get("digest") != stamp["digest"]):
+    if previous is not None and (force or not _continues(folder, previous, stamp)):
         if not force:
             raise InputError(
                 f"{folder} holds a theory built from other inputs or versions. "
@@ -55,7 +54,7 @@ def build_theory(
             )
         _refuse_foreign_files(folder, previous)
         target = folder.with_name(f".{folder.name}.new")
-        if (beside := _previous_stamp(target)) is not None and beside.get("digest") != stamp["digest"]:
+        if (beside := _previous_stamp(target)) is not None and not _continues(target, beside, stamp):
             shutil.rmtree(target)
 
     with replacing(target / STAMP_FILE) as scratch:
@@ -63,7 +62,8 @@ def build_theory(
     _write_missing(source, inputs, cfactors, target)
     if target != folder:
         old = folder.with_name(f".{folder.name}.old")
-        shutil.rmtree(old, ignore_errors=True)
+        if _previous_stamp(old) is not None:
+            shutil.rmtree(old)
         folder.rename(old)
         target.rename(folder)
         shutil.rmtree(old)
@@ -73,13 +73,21 @@ def build_theory(
 def _previous_stamp(folder: Path) -> dict | None:
     """The stamp of an earlier build, or None if the folder is free. Any other folder is refused."""
     stamp = read_stamp(folder)
-    if stamp is None and folder.exists():
-        if not folder.is_dir() or any(not path.match(_SCRATCH) for path in folder.iterdir()):
-            raise InputError(
-                f"{folder} exists and is not a theory that gridtool built, so it is left as it is, "
-                "even with --force. Choose another folder."
-            )
+    taken = any(not path.match(_SCRATCH) for path in folder.iterdir()) if folder.is_dir() else folder.exists()
+    if stamp is None and taken:
+        raise InputError(
+            f"{folder} exists and is not a theory that gridtool built, so it is left as it is, "
+            "even with --force. Choose another folder."
+        )
     return stamp
+
+
+def _continues(folder: Path, previous: dict, stamp: dict) -> bool:
+    """Whether two builds are the same, but for inputs that were not yet used and may have been mended."""
+    before, now = previous.get("inputs", {}), stamp["inputs"]
+    used = [name for name in now if name == CARD_FILE or (folder / name).exists()]
+    same_code = versions().items() <= previous.items()
+    return same_code and before.keys() == now.keys() and all(before[name] == now[name] for name in used)
 
 
 def _refuse_foreign_files(folder: Path, stamp: dict) -> None:

@@ -39,7 +39,7 @@ def read_cfactor(path: Path) -> Floats:
             "Add one, and save the file as plain UTF-8."
         )
     factors = []
-    for number, line in enumerate(lines[rules[-1] :], rules[-1] + 1):
+    for number, line in enumerate(lines[rules[1] :], rules[1] + 1):
         if line:
             try:
                 factor, _ = map(float, line.split())

@@ -64,6 +64,8 @@ def evolve_grid(grid: Grid, evolution: Evolution) -> FKTable:
 
     steps = _steps(evolution, knots, sorted(terms))
     weights = _contract(grid, terms, steps, knots, partial(interpolation_weights, knots), start)
+    if not np.isfinite(weights).all():
+        raise InputError(f"{grid.path} has weights that are not finite. Make it again.")
     weights[sorted(undefined)] = np.nan
     return _table(grid, knots, start, weights)
 
@@ -196,8 +198,9 @@ def _add_evolved(result: Floats, bins: list[int], weights: Floats, channels: Flo
         result[bins] += evolved.swapaxes(0, 1)
         return
     # Evolution only feeds x from higher x, so the rows under the lowest node with weight can be left out.
-    used = weights.any(axis=(0, 1))
-    first, second = (slice(int(used.any(axis=axis).argmax()), None) for axis in (1, 0))
+    first, second = (
+        slice(nodes.min(initial=weights.shape[-1] - 1), None) for nodes in weights.any(axis=(0, 1)).nonzero()
+    )
     both = np.tensordot(channels.transpose(2, 1, 0), weights[:, :, first, second], 1)  # [B, A, bin, k, l]
     half = _evolve_last(both, step.blocks, flavours, second)  # [b, A, bin, k, j]
     evolved = _evolve_last(half.transpose(1, 0, 2, 4, 3), step.blocks, flavours, first)  # [a, b, bin, j, i]

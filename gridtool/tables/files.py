@@ -1,6 +1,7 @@
 """PineAPPL files, read and written. No other module calls PineAPPL."""
 
 import errno
+import math
 import os
 import sys
 from collections.abc import Iterator, Mapping
@@ -81,7 +82,12 @@ def read_grid(path: Path, order: int | None = None) -> Grid:
                     Subgrid(bin_, channel, powers[index], q2, tuple(x), subgrid.to_array(subgrid.shape))
                 )
         _check_scales(source, mask, subgrids, path)
-        return Grid(path, source.bin_normalizations(), channels, tuple(subgrids))
+        normalisations = source.bin_normalizations()
+        if not normalisations.all():
+            raise InputError(
+                f"{path} has a bin of no width, whose normalisation is 0. Set its normalisation."
+            )
+        return Grid(path, normalisations, channels, tuple(subgrids))
 
 
 def _channels(source: Any, path: Path) -> Floats:
@@ -121,13 +127,9 @@ def _check_scales(source: Any, mask: np.ndarray, subgrids: list[Subgrid], path: 
     kinds = [(type(variable).__name__, variable[0]) for variable in source.kinematics]
     plain = kinds == [("Scale", 0), *(("X", index) for index in range(len(source.convolutions)))]
     if plain and subgrids:
-        nodes = np.array(sorted({q2 for scales in {subgrid.q2 for subgrid in subgrids} for q2 in scales}))
-        used = source.evolve_info(mask)
-        plain = all(
-            np.isclose(nodes[0], scales, rtol=1e-9).any() and np.isclose(nodes[-1], scales, rtol=1e-9).any()
-            for scales in (used.fac1, used.ren1)
-            if len(scales)
-        )
+        # Any function of the one scale that PineAPPL offers is a multiple or a power of it.
+        highest, used = max(max(subgrid.q2) for subgrid in subgrids), source.evolve_info(mask)
+        plain = all(math.isclose(q2.max(), highest) for q2 in (used.fac1, used.ren1) if len(q2))
     if not plain:
         raise InputError(
             f"{path} has several scales, or functions of them, for mu_R and mu_F. "

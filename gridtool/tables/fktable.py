@@ -46,7 +46,7 @@ class FKTable:
     @property
     def defined(self) -> Bools:
         """`[bin]`: false where a bin has no prediction."""
-        return ~np.isnan(self.weights[:, :1, :1]).any(axis=tuple(range(1, self.weights.ndim)))
+        return ~np.isnan(self.weights[:, 0, 0, 0] if self.hadronic else self.weights[:, 0, 0])
 
     def convolve(self, xf: Floats) -> Floats:
         """Predictions `[member, bin]` from `xf[member, flavour, x]` on this table's `flavours` and `x`.
@@ -98,12 +98,12 @@ class FKTable:
 
     def trimmed(self) -> "FKTable":
         """The same table without the nodes, channels and flavours that have no weight in any bin."""
-        used = self.weights.any(axis=0, where=self.defined.reshape(-1, *[1] * (self.weights.ndim - 1)))
-        used = np.asarray(used)
+        defined = self.defined.reshape(-1, *[1] * (self.weights.ndim - 1))
+        used = np.asarray(self.weights.any(axis=0, where=defined))
         if not used.any():
             used.flat[0] = True  # An empty table keeps one entry, so that its bins can still be NaN.
         channels = used.reshape(len(used), -1).any(axis=1)
-        nodes = used.any(axis=0)
+        nodes = np.asarray(used.any(axis=0))
         if self.hadronic:
             nodes = nodes.any(axis=0) | nodes.any(axis=1)
         if channels.all() and nodes.all() and len(np.unique(self.channels)) == len(self.flavours):

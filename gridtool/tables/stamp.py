@@ -1,6 +1,7 @@
 """The format version that gridtool puts on the tables and theory folders that it writes."""
 
 import json
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ FORMAT_KEY = "gridtool_format"
 STAMP_FILE = "gridtool-theory.json"
 
 
+@cache
 def versions() -> dict[str, str]:
     """The format version and the versions of the codes that make a table."""
     codes = {f"{name}_version": version(name) for name in ("eko", "pineappl")}

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from gridtool import __version__
 from gridtool.common.arrays import Floats
 from gridtool.common.cache import cached_arrays, digest, file_digest
 from gridtool.common.errors import InputError, did_you_mean
@@ -15,7 +14,7 @@ from gridtool.tables.cfactors import cfactor_name, packaged_cfactors, read_cfact
 from gridtool.tables.evolve import evolve_grid, grid_as_table
 from gridtool.tables.files import SUFFIX, read_grid
 from gridtool.tables.fktable import FKTable
-from gridtool.tables.stamp import read_stamp
+from gridtool.tables.stamp import read_stamp, versions
 
 CARD_FILE = "theory.yaml"
 _CACHE_VERSION = 1
@@ -56,14 +55,14 @@ class Theory:
             return {"x": table.x, "flavours": flavours, "channels": table.channels, "weights": table.weights}
 
         key = digest(
-            _CACHE_VERSION, __version__, self.card.model_dump(mode="json"), is_grid, file_digest(path)
+            _CACHE_VERSION, versions(), self.card.model_dump(mode="json"), is_grid, file_digest(path)
         )
         stored = cached_arrays("tables", key, build)
         flavours = tuple(stored["flavours"].tolist())
         return FKTable(stored["x"], flavours, stored["channels"], stored["weights"], name)
 
     def cfactor(self, kind: str, name: str, bins: int | None = None) -> Floats:
-        """The factors `[bin]` of one kind (`QCD`, `NRM`...) for a table; with `bins`, checked to be that many."""
+        """The factors `[bin]` of one kind (`QCD`, `NRM`...) for a table, which has `bins` bins if given."""
         self.require([], [(kind, name)])
         path = self.cfactor_path(kind, name)
         factors = read_cfactor(path)
