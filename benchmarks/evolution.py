@@ -59,7 +59,8 @@ def difference(card, q, nf):
     ours, theirs = (
         np.tensordot(each, smooth_pdf(x)[0])[[PIDS.index(21), PIDS.index(2)]] for each in operators
     )
-    return np.abs(ours / theirs - 1)[:, (x > 1e-3) & (x < 0.5)].max()
+    bulk = (x > 1e-3) & (x < 0.5)
+    return np.abs(ours[:, bulk] / theirs[:, bulk] - 1).max()
 
 
 def seconds(job, *arguments):

@@ -9,8 +9,7 @@ from gridtool.common.errors import InputError
 from gridtool.common.files import shipped
 from gridtool.common.settings import Settings, read_yaml, validate
 
-ORDERS = ("lo", "nlo", "nnlo")
-"""The names of the cards that ship, by their `PTO`."""
+_SHIPPED = ("lo", "nlo", "nnlo")
 
 # Keys that change the evolution, with the values that are supported and what any other would ask for.
 _SUPPORTED: dict[str, tuple[tuple[object, ...], str]] = {
@@ -79,7 +78,7 @@ class TheoryCard(Settings):
     @classmethod
     def read(cls, path: str | Path) -> Self:
         """The card in a YAML file, or one that ships: `lo`, `nlo` or `nnlo`."""
-        if str(path) in ORDERS and not Path(path).is_file():
+        if str(path) in _SHIPPED and not Path(path).is_file():
             path = shipped(f"theory/cards/{path}.yaml")
         content = read_yaml(Path(path))
         if not content:
@@ -101,7 +100,8 @@ class TheoryCard(Settings):
                 if data.get(key) not in (None, *supported):
                     choices = " or ".join(map(str, supported))
                     raise ValueError(
-                        f"{key}: {data[key]!r} asks for {meaning}, which is not supported. Use {choices}."
+                        f"{key}: {data[key]!r} is not {choices}, and {meaning} is not supported. "
+                        "Correct it, or use another card."
                     )
             for key, twin, field in (("MaxNfAs", "MaxNfPdf", "max_nf"), ("PTOEKO", "PTO", "order")):
                 value = data.get(twin, data.get(field, cls.model_fields[field].default))

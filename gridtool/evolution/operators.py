@@ -15,7 +15,7 @@ from gridtool.evolution.coupling import coupling, crossings, log_ratio
 from gridtool.evolution.flavours import MellinOperator
 from gridtool.evolution.mellin import MOMENTS, check_knots, invert
 
-_KERNEL_ENTRIES = 2**23  # how many numbers `Evolution.apply` holds at once in its kernels
+_KERNEL_ENTRIES = 2**22  # how many numbers `Evolution.apply` holds at once in its kernels
 
 
 @dataclass(frozen=True)
