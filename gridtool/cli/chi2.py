@@ -7,34 +7,29 @@ import click
 
 from gridtool import lha
 from gridtool.cli import _shared
-from gridtool.common.errors import InputError
 from gridtool.fit import read_runcard
 from gridtool.likelihood import Chi2, Likelihood, compare
-from gridtool.tables import Theory
 
 _log = logging.getLogger(__name__)
 
 
 @click.command()
 @click.argument("source", metavar="SET")
-@click.argument("runcard", type=_shared.PATH, required=False)
+@click.argument("runcard", type=_shared.PATH)
 @_shared.theory
 @click.option("--member", type=click.IntRange(0), default=0, metavar="K", help="The member; by default 0.")
 @click.option("--t0", metavar="SET", help="The t0 set; by default the runcard's, or else SET's member 0.")
 @_shared.as_json
 def command(
-    source: str, runcard: Path | None, theory: Path | None, member: int, t0: str | None, as_json: bool
+    source: str, runcard: Path, theory: Path | None, member: int, t0: str | None, as_json: bool
 ) -> None:
     """Experimental and t0 chi2 of one member of SET, to the central data that RUNCARD selects."""
-    if runcard is None:
-        raise InputError("Give a runcard.")
-    settings = read_runcard(runcard)
-    if (folder := theory or settings.theory) is None:
-        raise InputError(f"{runcard} names no theory folder. Give one with --theory.")
+    settings = read_runcard(runcard).override(theory=theory)
+    tables = settings.theory_folder()
     pdf = lha.load(source, [member])
     t0 = t0 or settings.t0 or source
     reference = pdf if (t0, member) == (source, 0) else lha.load(t0, [0])
-    result = compare(Likelihood(settings.selection, Theory(folder), constraints=False), pdf, reference)
+    result = compare(Likelihood(settings.selection, tables, constraints=False), pdf, reference)
 
     for note in result.notes:
         _log.warning(note)
