@@ -6,7 +6,7 @@ from gridtool.lha.evaluation import Evaluation, evaluate
 from gridtool.lha.lookup import find
 from gridtool.lha.members import subset, with_variation
 from gridtool.lha.metadata import Metadata
-from gridtool.lha.output import check_output, staging_folder, swap_in
+from gridtool.lha.output import check_output, set_name, staging_folder, swap_in
 from gridtool.lha.pdfset import PDFSet
 from gridtool.lha.reading import load
 from gridtool.lha.sumrules import SumRules, sum_rules
@@ -29,6 +29,7 @@ __all__ = [
     "evaluate",
     "find",
     "load",
+    "set_name",
     "staging_folder",
     "subset",
     "sum_rules",

@@ -11,7 +11,6 @@ import numpy as np
 from gridtool.common.errors import InputError
 from gridtool.lha.block import joined
 from gridtool.lha.coupling import alphas
-from gridtool.lha.datfile import sections
 from gridtool.lha.lookup import SetFiles, find, lhapdf_folders
 from gridtool.lha.metadata import GLUON, Metadata
 from gridtool.lha.output import set_name
@@ -127,9 +126,9 @@ def _read_members(files: SetFiles, metadata: Metadata, declared: int, report: Re
     for number in sorted(files.present().intersection(range(declared))):
         path = files.member(number)
         with _noted(report.problems):
-            parts = sections(files.read(path))
-            keys, grid = members[number] = parse_member(parts, metadata, path)
-            report.problems.extend(member_faults(parts, path))
+            content = files.read(path)
+            keys, grid = members[number] = parse_member(content, metadata, path)
+            report.problems.extend(member_faults(content, path))
             lacking.update(key for key in ("Format", "Flavors") if key not in keys and key not in set_keys)
             if len(grid[0].x) < 4 or grid[0].x[-1] > 1 + 1e-9:
                 report.problems.append(

@@ -86,6 +86,8 @@ def parse_grid(parts: list[bytes], source: object) -> Grid:
     """The blocks of one member, from its `sections`."""
     if len(parts) == 1 and not parts[0].strip():
         raise InputError(f"{source} is empty. {RESTORE}")
+    if len(parts) == 1 and b"\r---\r" in parts[0]:
+        raise InputError(f"{source} has lines that end in CR alone. Save it with Unix line ends.")
     if len(parts) < 3 or next(filled_lines(io.BytesIO(parts[-1])), None):
         raise InputError(f"{source} is truncated: it does not end with a block and a line '---'. {RESTORE}")
     blocks = []

@@ -84,7 +84,8 @@ class Metadata(BaseModel):
         """Refuse a newer stamp, and treat a key with no value as absent."""
         if not isinstance(data, Mapping):
             return data
-        if (stamp := data.get("GridtoolFormat", FORMAT_VERSION)) not in range(FORMAT_VERSION + 1):
+        stamp = str(data.get("GridtoolFormat", FORMAT_VERSION))
+        if not stamp.isdecimal() or int(stamp) > FORMAT_VERSION:
             raise ValueError(
                 f"GridtoolFormat is {stamp}, but this version reads up to {FORMAT_VERSION}. Upgrade gridtool."
             )
@@ -118,6 +119,10 @@ def header_text(content: bytes) -> bytes:
 
 def parse_header(content: bytes, source: object) -> dict[str, Any]:
     """The keys of an `.info` file or a member's header."""
+    if re.search(rb"(?ms)^---\s*$.*^\s*\w+:", content):
+        raise InputError(
+            f"{source} has a line '---', and LHAPDF ignores the keys after it. Remove that line."
+        )
     keys = parse_yaml(header_text(content), source, Loader) or {}
     if not isinstance(keys, dict):
         raise InputError(f"{source} does not start with 'Key: value' lines. Restore the file.")

@@ -3,14 +3,14 @@
 import io
 import json
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import yaml
 
 from gridtool.common.settings import Loader
-from gridtool.lha.datfile import filled_lines
+from gridtool.lha.datfile import filled_lines, sections
 from gridtool.lha.lookup import SetFiles
 from gridtool.lha.metadata import header_text
 from gridtool.lha.pdfset import PDFSet
@@ -32,10 +32,14 @@ def header_faults(content: bytes, path: Path) -> Iterator[str]:
                 yield f"{path}: Flavors labels the gluon 0, so LHAPDF gives it as zero. Write 21."
 
 
-def member_faults(parts: Sequence[bytes], path: Path) -> Iterator[str]:
-    """The faults of a member that gridtool has read, from its `sections`."""
-    header, *blocks, tail = parts
+def member_faults(content: bytes, path: Path) -> Iterator[str]:
+    """The faults of a member that gridtool has read."""
+    header, *blocks, tail = sections(content)
     yield from header_faults(header, path)
+    if any(b"\r" in block for block in blocks):
+        yield f"{path}: Windows line ends (CR LF) make LHAPDF abort. Save the file with Unix line ends."
+    if not content.startswith(b"---", len(header)):
+        yield f"{path}: the '---' after the header is indented, which stops LHAPDF. Remove the blanks."
     if b"---" in header:
         yield f"{path}: the header holds '---', where Pythia ends it and then crashes. Reword that line."
     if tail:

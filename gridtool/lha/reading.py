@@ -42,8 +42,9 @@ def require_members(files: SetFiles, declared: int, members: Sequence[int]) -> N
         )
 
 
-def parse_member(parts: list[bytes], metadata: Metadata, path: Path) -> tuple[dict[str, Any], Grid]:
-    """The header keys and the blocks of a member, from its `sections`; they must agree with the metadata."""
+def parse_member(content: bytes, metadata: Metadata, path: Path) -> tuple[dict[str, Any], Grid]:
+    """The header keys and the blocks of a member, which must agree with the metadata."""
+    parts = sections(content)
     grid = parse_grid(parts, path)
     keys = parse_header(parts[0], path)
     info = member_metadata(metadata, keys, path)
@@ -68,7 +69,7 @@ def _read_members(
 
     def parse(number: int) -> tuple[dict[str, Any], Grid]:
         path = files.member(number)
-        return parse_member(sections(files.read(path)), metadata, path)
+        return parse_member(files.read(path), metadata, path)
 
     first_keys, first = parse(numbers[0])
     stack = tuple(replace(block, xf=np.empty((len(numbers), *block.xf.shape[1:]))) for block in first)

@@ -40,6 +40,9 @@ FAULTS = {
     "blank at end": (lambda s: [*s, ""], "follows the last '---'", False),
     "blank inside": (lambda s: [*s[:9], "", *s[9:]], "holds a blank line", False),
     "comment": (lambda s: [*s[:9], "# note", *s[9:]], "'#' comment inside a block", False),
+    "CR LF": (lambda s: [f"{line}\r" for line in s], "Windows line ends", False),
+    "CR": (lambda s: ["\r".join(s)], "CR alone", True),
+    "indented": (changed(2, "---", " ---"), "is indented", False),
     "dashes": (lambda s: ["PdfDesc: 'a --- b'", *s], "header holds '---'", False),
 }
 

@@ -88,6 +88,7 @@ def test_files_as_editors_save_them_give_the_same_set(resave, folder):
     ("line", "cause"),
     [
         ("GridtoolFormat: 2", "Upgrade gridtool"),
+        ("---\nErrorConfLevel: 90", "ignores the keys after it"),
         ("NumMembers:", "no NumMembers"),
         ("MCharm: heavy", "MCharm: .*heavy"),
         ("Format: lhagrid2", "Format: .*lhagrid2"),
