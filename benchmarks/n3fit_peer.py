@@ -65,12 +65,12 @@ def prepare(work: Path, theory: Path, runcard: Path) -> float:
     (work / "card.yml").write_text(yaml.safe_dump(card))
     _copy_t0(card["datacuts"]["t0pdfset"], work / "sets")
     _, seconds, _ = _call(work, ["vp-setupfit", "card.yml", "--no-eko-download"], "setup.log")
-    done.write_text(yaml.safe_dump({"key": key, "seconds": seconds}))
+    done.write_text(yaml.safe_dump({"key": key, "seconds": seconds, "runcard": card}))
     return seconds
 
 
 def _copy_t0(name: str, sets: Path) -> None:
-    """Copy a set as the members that it has: vp-setupfit loads all that are declared, though t0 is member 0."""
+    """Copy a set, declaring only the members that it has. t0 is member 0, but vp-setupfit loads all."""
     shutil.rmtree(sets, ignore_errors=True)
     (sets / name).mkdir(parents=True)
     source = find(name).folder
@@ -86,7 +86,7 @@ def run(work: Path, replicas: int, epochs: int | None = None, cores: int | None 
     short run does not stop early.
     """
     work = work.resolve()
-    card = read_yaml(work / "card" / "filter.yml")
+    card = read_yaml(work / "prepared.yaml")["runcard"]
     if epochs is not None:
         settings = card["parameters"]
         patience = min(1.0, settings["stopping_patience"] * settings["epochs"] / epochs)

@@ -1,10 +1,10 @@
 """From a grid to an FK table.
 
-With W a grid's weights moved onto the table's knots and E the operator from Q0,
+With W a bin's weights moved onto the table's knots and E the operator from Q0,
 
     FK[a, i, b, j] = sum over Q of E[A, k, a, i](Q) W[A, k, B, l](Q) E[B, l, b, j](Q).
 
-The sums run in the evolution basis, where about one in eight of E's flavour blocks is not zero.
+The sums run in the evolution basis, where about one in seven of E's flavour blocks is not zero.
 """
 
 import math
@@ -26,21 +26,19 @@ from gridtool.tables.grid import Grid, Subgrid
 
 _DIGITS = 10  # Scales or nodes that agree to this many digits are the same.
 _ROUNDING = 1e-11  # What is this small, beside the terms that it is summed with, is a zero.
-_SCALES_AT_ONCE = 64
-_NUMBERS_AT_ONCE = 2**20
+_SCALES_AT_ONCE = 32
 
-# For each scale, the subgrids that use it and its index in each.
+# For each Q^2 of one bin, the subgrids that have weight there and its index in each.
 _Terms = dict[float, list[tuple[Subgrid, int]]]
 
 
 @dataclass(frozen=True, eq=False)
 class _Step:
-    """All that a scale's weights are multiplied by.
+    """All that the weights at one scale are multiplied by.
 
     `blocks[A, a]` is E[A, :, a, :] where that is not zero, with A in `basis`; None stands for the identity.
     """
 
-    q2: float
     alphas: float
     basis: Basis
     blocks: dict[tuple[int, int], Floats] | None
@@ -52,30 +50,25 @@ def evolve_grid(grid: Grid, evolution: Evolution) -> FKTable:
     Its nodes are among `TABLE_X`, which is continued downward if the grid reaches lower. A bin that has any
     weight below Q0 gets NaN.
     """
-    card = evolution.card
-    q02 = _rounded(card.q0**2)
-    terms = _by_scale(grid)
-    undefined = {subgrid.bin for q2 in terms if q2 < q02 for subgrid, _ in terms[q2]}
-    terms = {
-        q2: kept for q2, each in terms.items() if (kept := [t for t in each if t[0].bin not in undefined])
-    }
-    knots = _knots(subgrid for each in terms.values() for subgrid, _ in each)
-    start = _initial_basis(card)
-
-    steps = _steps(evolution, knots, sorted(terms))
-    weights = _contract(grid, terms, steps, knots, partial(interpolation_weights, knots), start)
-    if not np.isfinite(weights).all():
+    q02 = _rounded(evolution.card.q0**2)
+    bins = [terms if min(terms, default=q02) >= q02 else None for terms in _terms(grid)]
+    knots = _knots(subgrid for subgrid in grid.subgrids if bins[subgrid.bin])
+    scales = sorted({q2 for terms in bins for q2 in terms or ()})
+    steps = dict(zip(scales, _steps(evolution, knots, scales), strict=True))
+    start = _initial_basis(evolution.card)
+    table = _contract(grid, bins, steps, knots, partial(interpolation_weights, knots), start)
+    if table.defined.tolist() != [terms is not None for terms in bins]:
         raise InputError(f"{grid.path} has weights that are not finite. Make it again.")
-    weights[sorted(undefined)] = np.nan
-    return _table(grid, knots, start, weights)
+    return table
 
 
 def grid_as_table(grid: Grid, card: TheoryCard) -> FKTable:
     """An FK table that was read as a grid, on its own nodes. It may be in the flavour or evolution basis."""
-    terms = _by_scale(grid)
-    if len(terms) > 1 or any(subgrid.power for subgrid in grid.subgrids):
+    bins = _terms(grid)
+    scales = {q2 for terms in bins for q2 in terms}
+    if len(scales) > 1 or any(subgrid.power for subgrid in grid.subgrids):
         raise InputError(f"{grid.path} is a grid, not an FK table. Move it to the theory's grids/ folder.")
-    for q2 in terms:
+    for q2 in scales:
         if not math.isclose(q2, card.q0**2, rel_tol=1e-6):
             raise InputError(
                 f"{grid.path} starts from Q0 = {math.sqrt(q2):.6g} GeV, but the theory card has "
@@ -88,8 +81,7 @@ def grid_as_table(grid: Grid, card: TheoryCard) -> FKTable:
     def nearest(x: Floats) -> Floats:
         return np.eye(len(knots))[np.abs(x[:, None] - knots).argmin(axis=1)]
 
-    steps = (_Step(q2, 1.0, start, None) for q2 in terms)
-    return _table(grid, knots, start, _contract(grid, terms, steps, knots, nearest, start))
+    return _contract(grid, [*bins], dict.fromkeys(scales, _Step(1.0, start, None)), knots, nearest, start)
 
 
 @cache
@@ -102,13 +94,13 @@ def _initial_basis(card: TheoryCard) -> Basis:
     return basis(max(card.nf0, 4 * card.fitted_charm, 5 * card.fitted_bottom))
 
 
-def _by_scale(grid: Grid) -> _Terms:
-    terms: _Terms = defaultdict(list)
+def _terms(grid: Grid) -> list[_Terms]:
+    bins: list[_Terms] = [defaultdict(list) for _ in grid.normalisations]
     for subgrid in grid.subgrids:
         for index, q2 in enumerate(subgrid.q2):
             if len(subgrid.q2) == 1 or subgrid.weights[index].any():
-                terms[_rounded(q2)].append((subgrid, index))
-    return dict(terms)
+                bins[subgrid.bin][_rounded(q2)].append((subgrid, index))
+    return bins
 
 
 def _knots(subgrids: Iterable[Subgrid]) -> Floats:
@@ -123,7 +115,7 @@ def _knots(subgrids: Iterable[Subgrid]) -> Floats:
 
 
 def _steps(evolution: Evolution, knots: Floats, scales: list[float]) -> Iterator[_Step]:
-    """The step of each scale in turn. Operators are made a few at a time, to bound the memory."""
+    """The step of each scale in turn."""
     card = evolution.card
     start = _initial_basis(card)
     for first in range(0, len(scales), _SCALES_AT_ONCE):
@@ -132,24 +124,28 @@ def _steps(evolution: Evolution, knots: Floats, scales: list[float]) -> Iterator
         exact = [card.q0**2 if q2 == _rounded(card.q0**2) else q2 for q2 in some]
         nf = [card.nf(math.sqrt(q2) * (1 + 10.0 ** (1 - _DIGITS))) for q2 in some]
         operators = evolution.operators(knots, exact, nf)
-        alphas = evolution.alphas(exact, nf).tolist()
-        for q2, coupling, active, kernels in zip(some, alphas, nf, operators.kernels, strict=True):
+        for alphas, active, kernels in zip(evolution.alphas(exact, nf), nf, operators.kernels, strict=True):
             end = basis(max(active, start.nf))
-            blocks = np.tensordot(end.from_pids @ operators.flavours @ start.to_pids, kernels, (0, 0))
-            sizes = np.abs(blocks).max(axis=(2, 3))
-            used = np.argwhere(sizes > _ROUNDING * sizes.max()).tolist()
-            yield _Step(q2, coupling, end, {(out, into): blocks[out, into] for out, into in used})
+            shares = end.from_pids @ operators.flavours @ start.to_pids  # [kernel, A, a]
+            mixing = np.argwhere(np.abs(shares).max(axis=0) > _ROUNDING)
+            blocks = np.tensordot(shares[:, *mixing.T], kernels, (0, 0))
+            sizes = np.abs(blocks).max(axis=(1, 2))
+            used = sizes > _ROUNDING * sizes.max()
+            yield _Step(alphas, end, dict(zip(map(tuple, mixing[used].tolist()), blocks[used], strict=True)))
 
 
 def _contract(
     grid: Grid,
-    terms: _Terms,
-    steps: Iterable[_Step],
+    bins: list[_Terms | None],
+    steps: dict[float, _Step],
     knots: Floats,
     interpolate: Callable[[Floats], Floats],
     start: Basis,
-) -> Floats:
-    """The table's weights `[bin, a, x]` or `[bin, a, b, x, x]`; `interpolate(x)` gives `[x, knot]`."""
+) -> FKTable:
+    """The table of these bins, with NaN for a None. `interpolate(x)` gives `[x, knot]`.
+
+    Hadronic tables are large, so their finished weights are kept in single precision.
+    """
 
     @cache
     def onto_knots(nodes: tuple[float, ...]) -> Floats:
@@ -161,72 +157,55 @@ def _contract(
     @cache
     def channels_in(end: Basis) -> Floats:
         channels = grid.channels @ end.to_pids
-        return end.to_pids.T @ channels if grid.convolutions == 2 else channels
+        return end.to_pids.T @ channels if beams == 2 else channels
 
     beams = grid.convolutions
-    result = np.zeros((len(grid.normalisations), *[len(start.names)] * beams, *[len(knots)] * beams))
-    bins_at_once = max(1, _NUMBERS_AT_ONCE // result[0].size)
-    for step in steps:
-        by_bin: dict[int, dict[int, Floats]] = defaultdict(dict)
-        for subgrid, index in terms[step.q2]:
-            weights = subgrid.weights[index] @ onto_knots(subgrid.x[-1])
-            if beams == 2:
-                weights = onto_knots(subgrid.x[0]).T @ weights
-            weights *= step.alphas**subgrid.power
-            channels = by_bin[subgrid.bin]
-            channels[subgrid.channel] = weights + channels.get(subgrid.channel, 0.0)
-        bins = list(by_bin)
-        for first in range(0, len(bins), bins_at_once):
-            some = bins[first : first + bins_at_once]
-            used = sorted({channel for bin_ in some for channel in by_bin[bin_]})
-            weights = np.zeros((len(used), len(some), *[len(knots)] * beams))
-            for (row, channel), (column, bin_) in product(enumerate(used), enumerate(some)):
-                weights[row, column] = by_bin[bin_].get(channel, 0.0)
-            _add_evolved(result, some, weights, channels_in(step.basis)[used], step)
-    result /= grid.normalisations.reshape(-1, *[1] * (2 * beams))
-    return result
-
-
-def _add_evolved(result: Floats, bins: list[int], weights: Floats, channels: Floats, step: _Step) -> None:
-    """Add one scale's `weights[channel, bin, x(, x)]`, with `channels[channel, A(, B)]`, to these bins."""
-    flavours = result.shape[1]
-    if step.blocks is None:
-        result[bins] += np.moveaxis(np.tensordot(channels, weights, (0, 0)), channels.ndim - 1, 0)
-        return
-    if weights.ndim == 3:
-        evolved = _evolve_last(np.tensordot(channels, weights, (0, 0)), step.blocks, flavours, slice(None))
-        result[bins] += evolved.swapaxes(0, 1)
-        return
-    # Evolution only feeds x from higher x, so the rows under the lowest node with weight can be left out.
-    first, second = (
-        slice(nodes.min(initial=weights.shape[-1] - 1), None) for nodes in weights.any(axis=(0, 1)).nonzero()
-    )
-    both = np.tensordot(channels.transpose(2, 1, 0), weights[:, :, first, second], 1)  # [B, A, bin, k, l]
-    half = _evolve_last(both, step.blocks, flavours, second)  # [b, A, bin, k, j]
-    evolved = _evolve_last(half.transpose(1, 0, 2, 4, 3), step.blocks, flavours, first)  # [a, b, bin, j, i]
-    result[bins] += evolved.transpose(2, 0, 1, 4, 3)
-
-
-def _evolve_last(
-    weights: Floats, blocks: dict[tuple[int, int], Floats], flavours: int, rows: slice
-) -> Floats:
-    """`[a, ..., i] = sum weights[A, ..., k] E[A, k, a, i]`, where k runs over `rows` of the knots."""
-    flat = weights.reshape(len(weights), -1, weights.shape[-1])
-    result = np.zeros((flavours, flat.shape[1], next(iter(blocks.values())).shape[1]))
-    for (out, into), block in blocks.items():
-        result[into] += flat[out] @ block[rows]
-    return result.reshape(flavours, *weights.shape[1:-1], -1)
-
-
-def _table(grid: Grid, knots: Floats, start: Basis, weights: Floats) -> FKTable:
-    """The trimmed table of `_contract`'s weights. Hadronic ones are large, and kept in single precision."""
-    beams = grid.convolutions
-    weights = weights.reshape(len(weights), -1, *[len(knots)] * beams)
-    kept = np.empty(weights.shape, np.float32 if beams == 2 else np.float64)
-    for target, each in zip(kept, weights, strict=True):
-        # Flavours that cancel, such as V in photon exchange, leave rounding errors and not zeros.
-        sizes = np.abs(each)
-        largest = sizes.max(axis=0)
-        target[:] = np.nan if np.isnan(largest).any() else np.where(sizes > _ROUNDING * largest, each, 0.0)
     channels = np.array(list(product(range(len(start.names)), repeat=beams)))
-    return FKTable(knots, start.names, channels, kept, grid.path.name.removesuffix(SUFFIX)).trimmed()
+    square = [len(knots)] * beams
+    result = np.zeros((len(bins), len(channels), *square), np.float32 if beams == 2 else np.float64)
+    for target, terms, normalisation in zip(result, bins, grid.normalisations, strict=True):
+        total = np.zeros([len(start.names)] * beams + square)
+        for q2, parts in (terms or {}).items():
+            step, by_channel = steps[q2], dict[int, Floats]()
+            for subgrid, index in parts:
+                weights = subgrid.weights[index] @ onto_knots(subgrid.x[-1])
+                if beams == 2:
+                    weights = onto_knots(subgrid.x[0]).T @ weights
+                weights *= step.alphas**subgrid.power / normalisation
+                by_channel[subgrid.channel] = weights + by_channel.get(subgrid.channel, 0.0)
+            _add_evolved(
+                total, np.array([*by_channel.values()]), channels_in(step.basis)[[*by_channel]], step
+            )
+        # Flavours that cancel, such as V in photon exchange, leave rounding errors and not zeros.
+        total = total.reshape(target.shape)
+        sizes = np.abs(total)
+        largest = sizes.max(axis=0)
+        if terms is None or not np.isfinite(largest).all():
+            target[:] = np.nan
+        else:
+            np.copyto(target, total, where=sizes > _ROUNDING * largest)
+    return FKTable(knots, start.names, channels, result, grid.path.name.removesuffix(SUFFIX)).trimmed()
+
+
+def _add_evolved(total: Floats, weights: Floats, channels: Floats, step: _Step) -> None:
+    """Add one scale's `weights[channel, k, l]`, with `channels[channel, A, B]`, to `total[a, b, i, j]`.
+
+    For DIS there is no B, b, l or j.
+    """
+    if step.blocks is None:
+        total += np.tensordot(channels, weights, (0, 0))
+    elif weights.ndim == 2:
+        rotated = channels.T @ weights
+        for (out, into), block in step.blocks.items():
+            total[into] += rotated[out] @ block
+    else:
+        # Most bins have no weight at small x, and those rows of E are left out.
+        knots = weights.shape[-1]
+        used = np.nonzero(weights.any(axis=0))
+        first, second = (slice(nodes.min(initial=knots - 1), None) for nodes in used)
+        rotated = np.tensordot(channels.T, weights[:, first, second], 1)  # [B, A, k, l]
+        half = np.zeros((len(total), *rotated.shape[1:3], knots))  # [b, A, k, j]
+        for (out, into), block in step.blocks.items():
+            half[into] += np.tensordot(rotated[out], block[second], 1)
+        for (out, into), block in step.blocks.items():
+            total[into] += block[first].T @ half[:, out]

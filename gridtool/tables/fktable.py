@@ -103,9 +103,7 @@ class FKTable:
         if not used.any():
             used.flat[0] = True  # An empty table keeps one entry, so that its bins can still be NaN.
         channels = used.reshape(len(used), -1).any(axis=1)
-        nodes = np.asarray(used.any(axis=0))
-        if self.hadronic:
-            nodes = nodes.any(axis=0) | nodes.any(axis=1)
+        nodes = np.isin(np.arange(len(self.x)), used.nonzero()[1:])
         if channels.all() and nodes.all() and len(np.unique(self.channels)) == len(self.flavours):
             return self
         span = np.flatnonzero(nodes)

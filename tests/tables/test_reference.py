@@ -42,18 +42,21 @@ def test_existing_tables_equal_pineappl(reference, predict, pineappl_table, init
 
 
 @pytest.mark.parametrize(
-    "name",
+    ("name", "tolerance"),
     [
-        "ATLAS_DY_7TEV_CC",  # electroweak orders
-        "CMS_TTB_5TEV_TOT",  # several leading orders, 40 scales
-        "D0WMASY-grid-40-6-15-3-Wplus_wly_pt25",  # an antiproton folded in, nodes that differ by bin
-        "LHCB_WP_7TEV",  # forward, so asymmetric
-        "LHCB_DY_7TEV_940PB",  # 0 for the gluon, and a photon
-        "DYE605",  # an isoscalar target
-        "HERA_CC_318GEV_EM_SIGMARED",  # names the top
+        ("ATLAS_DY_7TEV_CC", 1e-3),  # electroweak orders
+        ("CMS_TTB_5TEV_TOT", 1e-3),  # several leading orders, 40 scales
+        ("D0WMASY-grid-40-6-15-3-Wplus_wly_pt25", 1e-3),  # an antiproton folded in, nodes that differ by bin
+        ("LHCB_WP_7TEV", 1e-3),  # forward, so asymmetric
+        ("LHCB_DY_7TEV_940PB", 1e-3),  # 0 for the gluon, and a photon
+        ("HERA_CC_318GEV_EM_SIGMARED", 1e-3),  # names the top
+        # One bin is at Q = 5.1 GeV, in the set's first interval above m_b, where its interpolation is poor.
+        ("DYE866R_D", 3e-3),
+        # In bins that the cut on tau removes, the sea is needed where 50 knots give it to 2e-3.
+        ("DYE605", 2e-3),
     ],
 )
-def test_table_equals_grid_times_published_pdf(theory, pdf, initial, predict, name):
+def test_table_equals_grid_times_published_pdf(theory, pdf, initial, predict, name, tolerance):
     """The set was evolved by NNPDF's code, so neither side shares an evolution or a convolution."""
     grid = pineappl.grid.Grid.read(theory.table_path(name))
     at = functools.cache(lambda x, q2: dict(zip(PIDS, pdf.xf(x, q2**0.5, PIDS).ravel(), strict=True)))
@@ -63,7 +66,7 @@ def test_table_equals_grid_times_published_pdf(theory, pdf, initial, predict, na
         lambda q2: pdf.alphas(q2**0.5).item(),
         order_mask=pineappl.boc.Order.create_mask(grid.orders(), 3, 0, False),
     )
-    assert predict(theory.table(name), initial) == pytest.approx(expected, rel=1e-3)
+    assert predict(theory.table(name), initial) == pytest.approx(expected, rel=tolerance)
 
 
 def test_reference_predictions(reference, theory, predict, initial):
