@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from gridtool.cli import _shared
+from gridtool.common.errors import InputError
 
 
 @click.group()
@@ -16,21 +17,32 @@ def command() -> None:
 @click.argument("runcard", type=_shared.PATH)
 @_shared.output
 @_shared.theory
+@click.option("--card", metavar="CARD", help="A theory card's file, or lo, nlo or nnlo: make DIS tables.")
 @_shared.force
 @_shared.as_json
-def build(runcard: Path, output: Path, theory: Path | None, force: bool, as_json: bool) -> None:
-    """Write the FK tables and C-factors that RUNCARD needs, from a theory's grids.
+def build(
+    runcard: Path, output: Path, theory: Path | None, card: str | None, force: bool, as_json: bool
+) -> None:
+    """Write the FK tables and C-factors that RUNCARD needs, from a theory's grids or, for DIS, from a card.
 
     PineAPPL and n3fit read the tables. An interrupted build resumes when it is run again.
     """
+    from gridtool.evolution import TheoryCard
     from gridtool.fit import read_runcard
-    from gridtool.likelihood import required_tables
+    from gridtool.likelihood import required_tables, table_kinematics
+    from gridtool.processes import build_dis_theory
     from gridtool.tables import build_theory
 
+    if card is not None and theory is not None:
+        raise InputError("--theory and --card each say where the tables come from. Give only one.")
     settings = read_runcard(runcard)
-    source = settings.override(theory=theory).theory_folder()
     names, cfactors = required_tables(settings.selection)
-    built = build_theory(source, names, cfactors, output, force=force)
+    if card is None:
+        source = settings.override(theory=theory).theory_folder()
+        built = build_theory(source, names, cfactors, output, force=force)
+    else:
+        tables = table_kinematics(settings.selection)
+        built = build_dis_theory(TheoryCard.read(card), tables, cfactors, output, force=force)
     counts = {"tables": len(set(names)), "cfactors": len(set(cfactors))}
     if as_json:
         _shared.print_json({"folder": str(built.folder), **counts})

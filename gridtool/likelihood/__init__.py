@@ -6,7 +6,7 @@ from gridtool.likelihood.cuts import Cuts, default_rules
 from gridtool.likelihood.datasets import Dataset, load_datasets
 from gridtool.likelihood.initial import initial_values
 from gridtool.likelihood.measurements import Measurement, Recipe, load_measurement
-from gridtool.likelihood.model import ConstraintSet, Likelihood, required_tables
+from gridtool.likelihood.model import ConstraintSet, Likelihood, required_tables, table_kinematics
 from gridtool.likelihood.observables import Observable, build_observable, predict
 from gridtool.likelihood.selection import Constraint, DatasetInput, Rule, Selection
 
@@ -36,4 +36,5 @@ __all__ = [
     "predict",
     "required_tables",
     "set_notes",
+    "table_kinematics",
 ]

@@ -41,6 +41,12 @@ def required_tables(selection: Selection) -> tuple[list[str], list[tuple[str, st
     return list(dict.fromkeys(names)), list(dict.fromkeys(cfactors))
 
 
+def table_kinematics(selection: Selection) -> dict[str, dict[str, Floats]]:
+    """For each table that a selection needs, the kinematics of its dataset before cuts."""
+    sets = [each for key in ("datasets", *_CONSTRAINTS) for each in measurements(selection, key)]
+    return {name: each.kinematics for each in sets for name in recipe_of(each).tables}
+
+
 class Likelihood:
     """A selection of data under a theory. Vectors `[point]` run over `datasets`, in order, after cuts.
 

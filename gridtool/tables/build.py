@@ -26,12 +26,13 @@ def build_theory(
     folder: str | Path,
     *,
     force: bool = False,
+    origin: str | None = None,
 ) -> Theory:
     """Write these tables and `(kind, table name)` C-factors of `source` as a folder of FK tables.
 
     `theory.yaml` comes last, so an unfinished folder is no theory. Run again with the same inputs, this
     writes only what is missing. With `force`, a folder that it wrote before is replaced once the new one
-    is whole.
+    is whole. The folder records `origin` as its source, or else the path of `source`.
     """
     folder = Path(folder).resolve()
     names, cfactors = sorted(set(names)), sorted(set(cfactors))
@@ -42,7 +43,7 @@ def build_theory(
     inputs |= {f"cfactor/{cfactor_name(*key)}": source.cfactor_path(*key) for key in cfactors}
     inputs[CARD_FILE] = source.folder / CARD_FILE
     hashes = {relative: file_digest(path) for relative, path in inputs.items()}
-    stamp = {**versions(), "source": str(source.folder.resolve()), "inputs": hashes}
+    stamp = {**versions(), "source": origin or str(source.folder.resolve()), "inputs": hashes}
 
     previous = _previous_stamp(folder)
     target = folder

@@ -137,11 +137,26 @@ def _check_scales(source: Any, mask: np.ndarray, subgrids: list[Subgrid], path: 
         )
 
 
-def write_table(table: FKTable, q0: float, path: Path, source: Path, metadata: Mapping[str, str]) -> None:
-    """Write a table at `q0` as a PineAPPL FK table, with the bins and metadata of the grid file `source`."""
+def _bins(source: Path | Mapping[str, Floats]) -> tuple[Any, Floats, dict[str, str]]:
+    """PineAPPL's bins, their normalisations, and the metadata that goes with them."""
+    if isinstance(source, Path):
+        with _opened(source) as original:
+            return original.bwfl(), original.bin_normalizations(), original.metadata
+    limits = [[(value, value) for value in point] for point in np.column_stack([*source.values()]).tolist()]
+    ones = np.ones(len(limits))
+    labels = {f"x{axis}_label": label for axis, label in enumerate(source, 1)}
+    return pineappl.boc.BinsWithFillLimits.from_limits_and_normalizations(limits, ones.tolist()), ones, labels
+
+
+def write_table(
+    table: FKTable, q0: float, path: Path, source: Path | Mapping[str, Floats], metadata: Mapping[str, str]
+) -> None:
+    """Write a table at `q0` as a PineAPPL FK table.
+
+    `source` is a grid file, whose bins and metadata it takes, or the bins' `kinematics[variable][bin]`.
+    """
     boc, interpolation = pineappl.boc, pineappl.interpolation
-    with _opened(source) as original:
-        bins, normalisations, inherited = original.bwfl(), original.bin_normalizations(), original.metadata
+    bins, normalisations, inherited = _bins(source)
     beams = table.channels.shape[1]
     codes = np.array([EVOLUTION_PIDS[EVOLUTION_BASIS.index(name)] for name in table.flavours])[table.channels]
     nodes = [[q0**2], *[table.x.tolist()] * beams]

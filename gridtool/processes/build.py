@@ -1,0 +1,117 @@
+"""A theory folder for NNPDF's DIS, positivity and integrability sets, made from a card alone."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from gridtool.common.arrays import Floats
+from gridtool.common.cache import cache_folder, digest
+from gridtool.common.errors import InputError
+from gridtool.common.files import replacing
+from gridtool.common.progress import progress
+from gridtool.evolution import Evolution, TheoryCard
+from gridtool.processes import _yadism
+from gridtool.processes.catalogue import CATALOGUE, Entry
+from gridtool.processes.dis import dis_table, theory_digest
+from gridtool.processes.reaction import Reaction
+from gridtool.processes.schemes import check_card
+from gridtool.tables import FKTable, Grid, Subgrid, Theory, build_theory, evolve_grid, write_table
+from gridtool.tables.files import SUFFIX
+from gridtool.tables.flavours import parton_content
+from gridtool.tables.theory import CARD_FILE
+
+_log = logging.getLogger(__name__)
+_NAMES_SHOWN = 6
+
+Kinematics = Mapping[str, Floats]
+
+
+def build_dis_theory(
+    card: TheoryCard,
+    tables: Mapping[str, Kinematics],
+    cfactors: Iterable[tuple[str, str]],
+    folder: str | Path,
+    *,
+    force: bool = False,
+) -> Theory:
+    """Write a theory folder with the FK tables that `tables` names, each given its dataset's kinematics.
+
+    Tables are made on every core and kept in the cache, so an interrupted build resumes. The `(kind, table
+    name)` C-factors are copied from nnpdf-data. `folder` and `force` are as in `tables.build_theory`.
+    """
+    check_card(card)
+    if unknown := [name for name in tables if name not in CATALOGUE]:
+        more = f" and {len(unknown) - _NAMES_SHOWN} more" if len(unknown) > _NAMES_SHOWN else ""
+        raise InputError(
+            f"A card alone cannot make the tables {', '.join(unknown[:_NAMES_SHOWN])}{more}: it makes those "
+            "of NNPDF4.0's DIS data, positivity without Drell-Yan, and integrability. Take their datasets "
+            "out of the runcard, or build from grids with --theory."
+        )
+    points = {name: _own_points(CATALOGUE[name], kinematics) for name, kinematics in sorted(tables.items())}
+    parts = [part for name, own in points.items() for part in (name, repr(CATALOGUE[name]), *own.values())]
+    stage = cache_folder() / "dis-theories" / digest(theory_digest(card), *parts)
+    with replacing(stage / CARD_FILE) as scratch:
+        settings = card.model_dump(mode="json", by_alias=True, exclude_none=True)
+        scratch.write_text(yaml.safe_dump(settings, sort_keys=False, default_flow_style=None))
+    source, cfactors = Theory(stage), list(cfactors)
+    source.require([], cfactors)
+
+    missing = {name: own for name, own in points.items() if not source.table_path(name).exists()}
+    if 0 < len(missing) < len(points):
+        _log.info("%d of the %d tables are already made.", len(points) - len(missing), len(points))
+    if missing:
+        _make_all(card, missing, stage / "fastkernel")
+    origin = ", ".join(f"{key.removesuffix('_version')} {each}" for key, each in _yadism.versions().items())
+    return build_theory(source, points, cfactors, folder, force=force, origin=origin)
+
+
+def parton_table(code: int, card: TheoryCard, x: Floats, q2: Floats, name: str = "table") -> FKTable:
+    """The FK table of x f(x, Q) at each point, for a parton or an evolution flavour by its PineAPPL code."""
+    subgrids = tuple(
+        Subgrid(index, 0, 0, (scale,), ((node,),), np.array([[node]]))
+        for index, (node, scale) in enumerate(zip(x.tolist(), q2.tolist(), strict=True))
+    )
+    grid = Grid(Path(name), np.ones(len(x)), parton_content(code, True)[None], subgrids)
+    return evolve_grid(grid, Evolution(card))
+
+
+def _own_points(entry: Entry, kinematics: Kinematics) -> dict[str, Floats]:
+    """`Q2`, `x` and, where the observable depends on it, `y` for the bins of one table."""
+    variables = {"Q2": "Q2", "x": entry.x}
+    if isinstance(entry.measures, Reaction) and entry.measures.needs_y:
+        variables["y"] = "y"
+    bins = slice(*entry.points or (None,))
+    return {label: np.asarray(kinematics[variable][bins], float) for label, variable in variables.items()}
+
+
+def _make_all(card: TheoryCard, points: dict[str, dict[str, Floats]], folder: Path) -> None:
+    """Make the tables in parallel, the longest first. The work goes with the number of scales."""
+    _yadism.require("joblib")
+    import joblib
+
+    work = {name: len(np.unique(own["Q2"])) + len(own["Q2"]) / 4 for name, own in points.items()}
+    names = sorted(work, key=work.__getitem__, reverse=True)
+    workers = joblib.Parallel(min(joblib.cpu_count(), len(names)), return_as="generator_unordered")
+    done = 0.0
+    with progress("Making DIS tables") as show:
+        for name in workers(joblib.delayed(_make)(name, card, points[name], folder) for name in names):
+            done += work[name]
+            show(done / sum(work.values()), name)
+
+
+def _make(name: str, card: TheoryCard, points: dict[str, Floats], folder: Path) -> str:
+    entry = CATALOGUE[name]
+    if entry.bare:
+        card = card.changed(target_mass=0)
+    metadata = {"theory_card": card.model_dump_json(by_alias=True)}
+    if isinstance(entry.measures, Reaction):
+        table = dis_table(entry.measures, card, points["x"], points["Q2"], points.get("y"), name=name)
+        metadata |= {"reaction": entry.measures.model_dump_json(), **_yadism.versions()}
+    else:
+        table = parton_table(entry.measures, card, points["x"], points["Q2"], name)
+        metadata["parton"] = str(entry.measures)
+    write_table(table, card.q0, folder / f"{name}{SUFFIX}", points, metadata)
+    return name

@@ -1,0 +1,56 @@
+"""Convolutions as matrix products, between samples in z and x f on the knots of the tables.
+
+yadism writes a coefficient function as a regular, a singular and a local part. With g = x f,
+
+    F(x) = int_x^1 dz [R(z) g(x / z) + S(z) (g(x / z) - g(x))] + L(x) g(x).
+
+In u = ln(z / (1 - z)) the functions z (1 - z) R, z (1 - z) S and L are smooth, so they are sampled once, on
+evenly spaced nodes, and interpolated. The integral is then a fixed Gauss-Legendre rule between the knots.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.evolution import TABLE_X, interpolation_weights
+
+_ODDS = np.exp(np.arange(-15.75, 17.1, 0.25))
+NODES = _ODDS / (1 + _ODDS)
+"""The z at which coefficient functions are sampled."""
+
+_KNOT_LOGS = np.log(TABLE_X)
+_PANEL_EDGES = np.arange(-2.0, np.log(_ODDS[-1]) + 1e-9)  # in u: they close in on the end point z = 1
+_ABSCISSAE, _WEIGHTS = np.polynomial.legendre.leggauss(4)
+
+
+def _rule(x: float) -> tuple[Floats, Floats]:
+    """Abscissae z / (1 - z) and weights in u, for x < z < 1, with a panel's edge wherever x / z is a knot."""
+    walls = -np.log(np.expm1(_KNOT_LOGS[np.log(x) + 1e-7 < _KNOT_LOGS] - np.log(x)))
+    edges = np.union1d(walls, _PANEL_EDGES[walls.min(initial=np.inf) < _PANEL_EDGES])
+    half = np.diff(edges)[:, None] / 2
+    return np.exp(edges[:-1, None] + half * (1 + _ABSCISSAE)).ravel(), (half * _WEIGHTS).ravel()
+
+
+def convolution_matrix(x: float, x_local: float) -> Floats:
+    """`[(part, node), knot]`: samples of z (1 - z) R, z (1 - z) S and L, times this, are F's weights on g.
+
+    The integrals start at `x`, which is under 1, and the local part is taken at `x_local`.
+    """
+    odds, weights = _rule(x)
+    nodes = interpolation_weights(_ODDS, np.append(odds, min(x_local / (1 - x_local), _ODDS[-1])))
+    knots = interpolation_weights(TABLE_X, np.append(x * (1 + 1 / odds), [x, x_local]))
+    weighted = nodes[:-1].T * weights
+    regular = weighted @ knots[:-2]
+    singular = regular - np.outer(weighted.sum(axis=1), knots[-2])
+    return np.concatenate([regular, singular, np.outer(nodes[-1], knots[-1])])
+
+
+def knot_operator(kernel: Callable[[Floats], Floats | float]) -> Floats:
+    """`[knot, knot]`, which takes g to the integral from x to 1 of dz / z `kernel`(z) g(x / z)."""
+    operator = np.zeros((len(TABLE_X), len(TABLE_X)))
+    for row, x in zip(operator, TABLE_X[:-1], strict=False):
+        odds, weights = _rule(x)
+        z = odds / (1 + odds)
+        row[:] = (weights * (1 - z) * kernel(z)) @ interpolation_weights(TABLE_X, x / z)
+    return operator

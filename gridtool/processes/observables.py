@@ -1,0 +1,71 @@
+"""Cross sections and target-mass corrections, as linear maps on structure functions.
+
+With xi the Nachtmann variable, an observable is a sum over F2, FL and x F3 of a factor times F(xi), and of
+factors times integrals of F from xi to 1. The factors are yadism's. The integrals are Mellin convolutions,
+which commute with those of the coefficient functions, so they act on the PDFs as fixed matrices.
+"""
+
+from collections.abc import Callable
+from functools import cache, partial
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.evolution import TABLE_X, TheoryCard
+from gridtool.processes import _yadism
+from gridtool.processes.convolution import knot_operator
+from gridtool.processes.reaction import STRUCTURE_FUNCTIONS
+
+_INTEGRANDS = ("h2_ker", "g2_ker", "h3_ker")
+_FORMULAE = {1: "_get_result_APFEL", 2: "_get_result_approx", 3: "_get_result_exact"}
+_UNITS = np.eye(3 * 4).reshape(3, 4, 3, 4)
+
+
+@cache
+def integrals() -> Floats:
+    """`[term, knot, knot]`: the identity, then the integrals of the target-mass corrections."""
+    corrections = _yadism.module("esf.tmc")
+    kernels: list[Callable] = [getattr(corrections, name) for name in _INTEGRANDS]
+    return np.array([np.eye(len(TABLE_X)), *(knot_operator(lambda z, k=k: k(z, [1.0])) for k in kernels)])
+
+
+def factors(
+    kind: str, projectile_pid: int, card: TheoryCard, x: float, q2: float, y: float
+) -> tuple[float, Floats]:
+    """The xi of a point, and the factors `[structure function, term]` of `integrals` there."""
+    if kind in STRUCTURE_FUNCTIONS:
+        shares = np.eye(3)[STRUCTURE_FUNCTIONS.index(kind)]
+    else:
+        constants = {"projectilePID": projectile_pid, "M2target": card.mp**2, "M2W": card.mw**2}
+        shares = _yadism.module("esf.exs").xs_coeffs_unpolarized(
+            kind, y, x, q2, {**constants, "GF": card.fermi}
+        )
+    if not card.target_mass:
+        return x, np.tensordot(shares, _UNITS[:, 0], 1)
+    corrections = [_correction(name, card, x, q2) for name in STRUCTURE_FUNCTIONS]
+    terms = [getattr(correction, _FORMULAE[card.target_mass])() for correction in corrections]
+    return corrections[0].xi, np.tensordot(shares, terms, 1)
+
+
+def _correction(kind: str, card: TheoryCard, x: float, q2: float) -> Any:
+    """yadism's corrected structure function, fed unit vectors in place of values and integrals."""
+
+    def value(name: Any, _: object) -> SimpleNamespace:
+        return SimpleNamespace(get_result=lambda: _UNITS[STRUCTURE_FUNCTIONS.index(name.kind), 0])
+
+    uncorrected = SimpleNamespace(
+        obs_name=_yadism.module("observable_name").ObservableName(kind),
+        runner=SimpleNamespace(configs=SimpleNamespace(M2target=card.mp**2)),
+        get_esf=value,
+    )
+    correction = _yadism.module("esf.tmc").ESFTMCmap[kind](uncorrected, {"x": x, "Q2": q2})
+    correction._convolve_FX = partial(_integral, correction.xi)
+    return correction
+
+
+def _integral(xi: float, kind: str, kernel: Callable) -> Floats:
+    """The unit vector of an integral, times the factor that its integrand has in xi."""
+    term = 1 + _INTEGRANDS.index(kernel.__name__)
+    return kernel(0.5, [xi]) / kernel(0.5, [1.0]) * _UNITS[STRUCTURE_FUNCTIONS.index(kind), term]
