@@ -23,7 +23,8 @@ _CACHE_VERSION = 1
 _SCALES_AT_ONCE = 32
 _ROUNDING = 1e-13
 _LARGEST_Q2 = 1e8
-_LARGEST_X = 1 - 1e-6  # Nothing is left of a convolution that starts above this.
+_LARGEST_X = 0.9 + 1e-9  # Beyond it the knots are too few for a PDF that falls steeply.
+_CLOSED = 1 - 1e-6  # Nothing is left of a convolution that starts above this.
 
 
 def dis_table(
@@ -68,7 +69,7 @@ def _checked_points(
         raise InputError(f"{name}: x, Q2 and y must be lists of numbers of one length. Correct them.")
     x, q2, y = points.T
     for label, values, inside, allowed in (
-        ("x", x, (x >= TABLE_X[0]) & (x < 1), f"from {TABLE_X[0]:g} to below 1"),
+        ("x", x, (x >= TABLE_X[0]) & (x <= _LARGEST_X), f"from {TABLE_X[0]:g} to {_LARGEST_X:g}"),
         ("Q2", q2, (q2 > 0) & (q2 <= _LARGEST_Q2), f"above 0 and up to {_LARGEST_Q2:g} GeV^2"),
         ("y", y, (y >= 0) & (y <= 1), "from 0 to 1"),
     ):
@@ -128,7 +129,7 @@ def _at_scale(kind: str, channels: Channels, evolution: Evolution, points: Float
     for index, (xi, factors) in enumerate(shifted):
         structure = np.zeros((4, len(STRUCTURE_FUNCTIONS), len(PIDS), len(TABLE_X)))
         for group in groups:
-            if xi * group.stretch < _LARGEST_X:
+            if xi * group.stretch < _CLOSED:
                 matrix = convolution_matrix(xi * group.stretch, xi * group.local_stretch)
                 structure += np.tensordot(group.partons, group.samples @ matrix, (0, 0))
         weights[:, index] = (structure @ np.tensordot(factors, observables.integrals(), 1)).sum(axis=1)
@@ -145,7 +146,7 @@ def _groups(channels: Channels, evolution: Evolution, needed: Floats, q2: float,
         powers = part.weight * couplings[part.pdf_nf] ** np.arange(part.order + 1)
         for index in np.flatnonzero(needed):
             for channel in channels.at(STRUCTURE_FUNCTIONS[index], part, q2):
-                if x * channel.stretch < _LARGEST_X:
+                if x * channel.stretch < _CLOSED:
                     partons = np.zeros((4, len(STRUCTURE_FUNCTIONS), len(PIDS)))
                     partons[part.pdf_nf - 3, index] = channel.partons
                     samples = powers @ channel.samples()[: len(powers)]

@@ -27,8 +27,11 @@ _UNITS = np.eye(3 * 4).reshape(3, 4, 3, 4)
 def integrals() -> Floats:
     """`[term, knot, knot]`: the identity, then the integrals of the target-mass corrections."""
     corrections = _yadism.module("esf.tmc")
-    kernels: list[Callable] = [getattr(corrections, name) for name in _INTEGRANDS]
-    return np.array([np.eye(len(TABLE_X)), *(knot_operator(lambda z, k=k: k(z, [1.0])) for k in kernels)])
+
+    def operator(name: str) -> Floats:
+        return knot_operator(lambda z: getattr(corrections, name)(z, [1.0]))
+
+    return np.array([np.eye(len(TABLE_X)), *map(operator, _INTEGRANDS)])
 
 
 def factors(

@@ -1,0 +1,91 @@
+"""`gridtool theory build --card`."""
+
+import json
+
+import numpy as np
+import pineappl
+import pytest
+import yaml
+
+from gridtool.evolution import TheoryCard
+from gridtool.likelihood import load_measurement
+from gridtool.processes import Reaction, build, build_dis_theory, dis_table
+from gridtool.tables import Theory
+
+NUTEV, TABLE = "NUTEV_CC_NOTFIXED_FE_NU-SIGMARED", "NUTEV_CC_NU_FE_SIGMARED"
+SELECTION = {
+    "datasets": [{"dataset": NUTEV, "variant": "legacy_dw", "cfac": ["MAS"]}],
+    "positivity": [{"dataset": "NNPDF_POS_2P24GEV_XGL", "maxlambda": 1e6}],
+    "integrability": [{"dataset": "NNPDF_INTEG_3GEV_XT3", "maxlambda": 1e2}],
+}
+
+
+@pytest.fixture
+def runcard(tmp_path):
+    def write(**selection):
+        path = tmp_path / "runcard.yml"
+        path.write_text(yaml.safe_dump({"data": SELECTION | selection}))
+        return path
+
+    return write
+
+
+def test_the_command_writes_a_theory_that_records_its_origin(gridtool, runcard, peer, tmp_path):
+    done = gridtool("theory", "build", runcard(), "--card", "lo", "-o", tmp_path / "lo", "--json")
+    assert done.exit_code == 0, done.stderr
+    assert json.loads(done.stdout) == {"folder": str(tmp_path / "lo"), "tables": 3, "cfactors": 1}
+    theory = Theory(tmp_path / "lo")
+    assert theory.card == TheoryCard.read("lo")
+
+    kinematics, xf = load_measurement(NUTEV, "legacy_dw").kinematics, peer.toy_input()
+    reaction = Reaction(observable="XSNUTEVCC_charm", process="CC", projectile="neutrino", target="iron")
+    direct = dis_table(reaction, theory.card, kinematics["x"], kinematics["Q2"], kinematics["y"])
+    np.testing.assert_allclose(peer.convolve(theory.table(TABLE), xf), peer.convolve(direct, xf), rtol=1e-9)
+    assert theory.table(TABLE).defined.tolist() == (kinematics["Q2"] > 1.65**2).tolist()
+
+    written = pineappl.fk_table.FkTable.read(theory.table_path(TABLE))
+    assert json.loads(written.metadata["theory_card"])["PTO"] == 0
+    assert json.loads(written.metadata["reaction"])["target"] == "iron"
+    assert written.metadata["yadism_version"] in (theory.folder / "gridtool-theory.json").read_text()
+    np.testing.assert_array_equal(np.array(written.bin_limits())[:, 1, 0], kinematics["x"])
+
+    other = gridtool("theory", "build", runcard(positivity=[]), "--card", "lo", "-o", theory.folder)
+    assert other.exit_code == 2 and "--force" in other.stderr
+    assert theory.table_path("NNPDF_POS_GLUON_40").exists()
+
+
+def test_an_interrupted_build_makes_only_what_is_missing(nnlo, monkeypatch, tmp_path):
+    monkeypatch.setenv("GRIDTOOL_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
+    points = {"x": np.array([0.1]), "Q2": np.array([5.0])}
+    tables = dict.fromkeys(["NNPDF_POS_DOWN_40", "NNPDF_POS_UP_40"], points)
+    made, make = [], build._make
+
+    def interrupted_once(name, *arguments):
+        made.append(name)
+        if len(made) == 2:
+            raise KeyboardInterrupt
+        return make(name, *arguments)
+
+    monkeypatch.setattr(build, "_make", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        build_dis_theory(nnlo, tables, [], tmp_path / "theory")
+    assert not (tmp_path / "theory").exists()
+    build_dis_theory(nnlo, tables, [], tmp_path / "theory").require(tables)
+    assert made == ["NNPDF_POS_DOWN_40", "NNPDF_POS_UP_40", "NNPDF_POS_UP_40"]
+
+
+@pytest.mark.parametrize(
+    ("selection", "options", "message"),
+    [
+        ({"positivity": [{"dataset": "NNPDF_POS_2P24GEV_DYU", "maxlambda": 1}]}, [], "NNPDF_POS_DYU_40"),
+        ({"datasets": [{"dataset": NUTEV, "variant": "legacy", "cfac": ["QCD"]}]}, [], "CF_QCD_NUTEV"),
+        ({}, ["--theory", "grids"], "Give only one"),
+    ],
+)
+def test_what_a_card_cannot_make_is_refused(gridtool, runcard, tmp_path, selection, options, message):
+    done = gridtool(
+        "theory", "build", runcard(**selection), "--card", "nnlo", "-o", tmp_path / "out", *options
+    )
+    assert done.exit_code == 2 and message in done.stderr
+    assert not (tmp_path / "out").exists()
