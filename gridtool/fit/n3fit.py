@@ -168,9 +168,11 @@ class N3fitRuncard(_Section):
     def translated(self) -> dict[str, Any]:
         """The keys of the `Runcard` that means the same."""
         parameters, optimizer = self.parameters, self.parameters.optimizer
-        # In n3fit a dataset without `frac` is all training data.
+        # n3fit trains on all of a dataset that has no `frac`, and reads no `frac` in the diagonal basis.
         datasets = [
-            entry if "frac" in entry.model_fields_set else entry.model_copy(update={"frac": 1.0})
+            entry.model_dump(exclude={"frac"})
+            if self.diagonal_basis
+            else {"frac": 1.0, **entry.model_dump(exclude_unset=True)}
             for entry in self.dataset_inputs
         ]
         return {

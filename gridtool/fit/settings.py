@@ -1,12 +1,14 @@
 """The settings of a fit. The defaults are the NNPDF4.0 method (arXiv:2109.02653)."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from gridtool.common.errors import did_you_mean
+from gridtool.common.errors import InputError, did_you_mean
 from gridtool.common.settings import Settings, validate
-from gridtool.likelihood import Selection
+from gridtool.likelihood.selection import DatasetInput, Selection
+from gridtool.tables import Theory
 
 
 def _ordered(limits: tuple[float, float]) -> tuple[float, float]:
@@ -100,7 +102,7 @@ class Training(Settings):
     diagonal_basis: bool = True
     diagonal_frac: Fraction = 0.75
     pseudodata: Literal["t0", "experimental", "none"] = "t0"
-    tolerance: Annotated[float, Field(ge=0, le=0.01)] = 3e-4
+    tolerance: Annotated[float, Field(ge=0, le=0.2)] = 0.05
 
 
 class Seeds(Settings):
@@ -128,17 +130,39 @@ class Runcard(Settings):
     network: Network = Network()
     training: Training = Training()
 
+    @model_validator(mode="after")
+    def _one_kind_of_split(self) -> Self:
+        for entry in self.data.datasets:
+            if self.training.diagonal_basis and entry.frac != DatasetInput.model_fields["frac"].default:
+                raise ValueError(
+                    f"'frac' of {entry.dataset} has no effect when eigenmodes are split. "
+                    "Set training.diagonal_basis to false, or use training.diagonal_frac."
+                )
+        return self
+
     @property
     def selection(self) -> Selection:
         """The datasets, cuts and constraints."""
         return self.data
 
     def override(
-        self, *, replicas: int | None = None, epochs: int | None = None, seed: int | None = None
+        self,
+        *,
+        replicas: int | None = None,
+        epochs: int | None = None,
+        seed: int | None = None,
+        theory: str | Path | None = None,
     ) -> Self:
         """A copy with the given settings replaced."""
-        keys = self.model_dump()
-        keys["replicas"] = self.replicas if replicas is None else replicas
-        keys["seed"] = self.seed if seed is None else seed
+        given = {"replicas": replicas, "seed": seed, "theory": theory and str(Path(theory).resolve())}
+        keys = self.model_dump() | {key: value for key, value in given.items() if value is not None}
         keys["training"]["epochs"] = self.training.epochs if epochs is None else epochs
         return validate(type(self), keys, "")
+
+    def theory_folder(self) -> Theory:
+        """The theory that the runcard names."""
+        if self.theory is None or (self.theory.isdigit() and not Path(self.theory).is_dir()):
+            raise InputError(
+                f"No folder is known for the runcard's theory, {self.theory}. Give one with --theory."
+            )
+        return Theory(self.theory)

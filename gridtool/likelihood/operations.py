@@ -7,44 +7,46 @@ import functools
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
+
+Operand = TypeVar("Operand")
 
 
 @dataclass(frozen=True)
 class Operation:
-    """A function of a list of `operands` arrays."""
+    """A function of `operands` arrays: it adds them in `sums` equal groups, and then `join`s the sums."""
 
     operands: int
-    apply: Callable[[Sequence[Any]], Any]
+    sums: int = 1
+    join: Callable[..., Any] = lambda total: total
+
+    def grouped(self, operands: Sequence[Operand]) -> list[Sequence[Operand]]:
+        """The operands of each sum."""
+        size = self.operands // self.sums
+        return [operands[start : start + size] for start in range(0, self.operands, size)]
+
+    def apply(self, operands: Sequence[Any]) -> Any:
+        """The operation's value."""
+        return self.join(*(functools.reduce(operator.add, group) for group in self.grouped(operands)))
 
 
-def _total(terms: Sequence[Any]) -> Any:
-    return functools.reduce(operator.add, terms)
+def _asymmetry(first: Any, second: Any) -> Any:
+    return (first - second) / (first + second)
 
 
-def _ratio_of_halves(terms: Sequence[Any]) -> Any:
-    half = len(terms) // 2
-    return _total(terms[:half]) / _total(terms[half:])
-
-
-def _asymmetry(terms: Sequence[Any]) -> Any:
-    return (terms[0] - terms[1]) / (terms[0] + terms[1])
-
-
-def _half_less_size_of_other(terms: Sequence[Any]) -> Any:
-    half = len(terms) // 2
-    return _total(terms[:half]) - abs(_total(terms[half:]))
+def _less_size_of_other(first: Any, second: Any) -> Any:
+    return first - abs(second)
 
 
 OPERATIONS = {
-    "NULL": Operation(1, _total),
-    "NONE": Operation(1, _total),
-    "ADD": Operation(2, _total),
-    "SMT": Operation(10, _total),
-    "RATIO": Operation(2, _ratio_of_halves),
-    "SMN": Operation(4, _ratio_of_halves),
-    "COM": Operation(20, _ratio_of_halves),
-    "ASY": Operation(2, _asymmetry),
-    "SUBTRACT_ABS": Operation(2, _half_less_size_of_other),
-    "SUBTRACT_ABSPAIR": Operation(4, _half_less_size_of_other),
+    "NULL": Operation(1),
+    "NONE": Operation(1),
+    "ADD": Operation(2),
+    "SMT": Operation(10),
+    "RATIO": Operation(2, 2, operator.truediv),
+    "SMN": Operation(4, 2, operator.truediv),
+    "COM": Operation(20, 2, operator.truediv),
+    "ASY": Operation(2, 2, _asymmetry),
+    "SUBTRACT_ABS": Operation(2, 2, _less_size_of_other),
+    "SUBTRACT_ABSPAIR": Operation(4, 2, _less_size_of_other),
 }

@@ -1,0 +1,39 @@
+"""`gridtool fit`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from gridtool.cli import _shared
+from gridtool.fit import fit
+
+
+@click.command()
+@click.argument("runcard", type=_shared.PATH)
+@_shared.output
+@_shared.theory
+@click.option("--replicas", type=click.IntRange(min=1), help="How many replicas the set has.")
+@click.option("--epochs", type=click.IntRange(min=1), help="The most epochs that a replica trains for.")
+@click.option("--seed", type=click.IntRange(min=0), help="Replaces all the runcard's seeds.")
+@_shared.force
+@_shared.as_json
+def command(
+    runcard: Path,
+    output: Path,
+    theory: Path | None,
+    replicas: int | None,
+    epochs: int | None,
+    seed: int | None,
+    force: bool,
+    as_json: bool,
+) -> None:
+    """Fit neural-network replicas to data, and write them as an LHAPDF6 set.
+
+    RUNCARD is in gridtool's form or n3fit's. Run the same command again to resume a fit that was stopped.
+    """
+    result = fit(runcard, output, theory=theory, replicas=replicas, epochs=epochs, seed=seed, force=force)
+    if as_json:
+        _shared.print_json(asdict(result.summary))
+    else:
+        click.echo(result)

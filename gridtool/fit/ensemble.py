@@ -1,0 +1,175 @@
+"""Trains replicas, and more in the place of vetoed ones, until enough are kept."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import tensorflow as tf
+
+from gridtool.common.arrays import Floats, Ints
+from gridtool.common.errors import InputError
+from gridtool.common.progress import progress
+from gridtool.evolution import EVOLUTION_BASIS, FROM_EVOLUTION, SET_X, evolve
+from gridtool.fit import vetoes
+from gridtool.fit.flavours import embedding
+from gridtool.fit.problem import Problem
+from gridtool.fit.records import ReplicaRecord
+from gridtool.fit.splits import chi2_parts, stack
+from gridtool.fit.state import Replicas
+from gridtool.fit.trainer import Trainer
+from gridtool.lha import PDFSet
+from gridtool.likelihood import predict
+
+_SECONDS_BETWEEN_CHECKPOINTS = 5.0
+_ASSESSED_AT_ONCE = 64
+_LEAST_TRIES = 10
+_TRIES_PER_REPLICA = 5
+
+Checkpoint = Callable[[Replicas, float], None]
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """Trained replicas with their records, and the time that training took."""
+
+    problem: Problem
+    replicas: Replicas
+    records: tuple[ReplicaRecord, ...]
+    seconds: float
+
+    def xf(self, x: Floats) -> Floats:
+        """The members 1 to N at Q0, as `[member, flavour, x]` in the evolution basis."""
+        rows = np.array([record.replica - 1 for record in self.records if record.member])
+        return np.concatenate([_xf(self.problem, self.replicas, part, x) for part in _parts(rows)])
+
+    def evolved(self, name: str) -> PDFSet:
+        """The set of the replicas that are kept, with their mean as member 0."""
+        pdf = evolve(FROM_EVOLUTION @ self.xf(SET_X), SET_X, self.problem.likelihood.theory.card, name=name)
+        description = f"{self.problem.runcard.description.strip().rstrip('.')}. {pdf.metadata.description}"
+        return replace(pdf, metadata=pdf.metadata.updated({"SetDesc": description}))
+
+
+def train(
+    problem: Problem,
+    start: tuple[Replicas, float] | None = None,
+    checkpoint: Checkpoint = lambda *_: None,
+    title: str = "Training",
+) -> Ensemble:
+    """Train until `problem.runcard.replicas` are kept. `start` is what `checkpoint` was once called with."""
+    wanted, trainer = problem.runcard.replicas, Trainer(problem)
+    replicas, earlier = start or (trainer.extend(None, wanted), 0.0)
+    began = time.monotonic() - earlier
+    records: list[ReplicaRecord] = []
+    while True:
+        _train_all(trainer, replicas, lambda: checkpoint(replicas, time.monotonic() - began), title)  # noqa: B023
+        seconds = time.monotonic() - began
+        for rows in _parts(np.arange(len(records), len(replicas.stretch))):
+            records += _assess(problem, replicas, rows)
+        judged = _judged(records, wanted)
+        kept = sum(record.member is not None for record in judged)
+        if kept == wanted:
+            return Ensemble(problem, replicas, judged, seconds)
+        if len(records) >= max(_LEAST_TRIES, _TRIES_PER_REPLICA * kept):
+            raise InputError(_hopeless(problem, judged))
+        replicas, title = trainer.extend(replicas, wanted - kept), "Training replacements"
+
+
+def _train_all(trainer: Trainer, replicas: Replicas, checkpoint: Callable[[], None], title: str) -> None:
+    state, epochs = replicas.state, trainer.problem.runcard.training.epochs
+    rows, saved = ~state.stopped, time.monotonic()
+    with progress(title) as show:
+        while not state.stopped.all():
+            trainer.round(replicas)
+            if state.stopped.all() or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
+                checkpoint()
+                saved = time.monotonic()
+            done = np.where(state.stopped, 1.0, state.epoch / epochs)[rows].mean()
+            show(float(done), f"{state.stopped[rows].sum()} of {rows.sum()} replicas have stopped")
+
+
+def _parts(rows: Ints) -> list[Ints]:
+    return np.split(rows, range(_ASSESSED_AT_ONCE, len(rows), _ASSESSED_AT_ONCE))
+
+
+def _xf(problem: Problem, replicas: Replicas, rows: Ints, x: Floats) -> Floats:
+    network = problem.parametrisation
+    xf = network.evaluate(replicas.state.chosen_weights[rows], replicas.exponents[rows], x)
+    return embedding(EVOLUTION_BASIS, network.flavours) @ xf
+
+
+def _assess(problem: Problem, replicas: Replicas, rows: Ints) -> list[ReplicaRecord]:
+    """The records of some replicas, before any veto."""
+    likelihood, splitter, state = problem.likelihood, problem.splitter, replicas.state
+    draws = [problem.draw(row + 1) for row in rows]
+
+    def flavours(names: Sequence[str], x: Floats) -> Floats:
+        columns = [problem.parametrisation.flavours.index(name) for name in names]
+        return problem.parametrisation.evaluate(state.chosen_weights[rows], replicas.exponents[rows], x)[
+            :, columns
+        ]
+
+    with np.errstate(
+        all="ignore"
+    ):  # A replica that diverged gets figures that are not numbers, and is vetoed.
+        predictions = predict(likelihood.observables, lambda x: _xf(problem, replicas, rows, x))
+        central = [
+            c.chi2(predictions - likelihood.data) for c in (likelihood.covariance(), problem.covariance)
+        ]
+        arcs = vetoes.arc_lengths(flavours(vetoes.SMOOTH, vetoes.ARC_X))
+        small_x = np.abs(flavours(vetoes.INTEGRABLE, vetoes.INTEGRABILITY_X)).sum(axis=-1)
+    residuals = tf.constant(predictions - [draw.pseudodata for draw in draws])
+    held_out = stack([splitter.hold_out(draw.trains) for draw in draws], np.float64)
+    chi2 = np.column_stack(
+        [*chi2_parts(splitter.rotate(residuals, splitter.matrices(np.float64)), held_out), *central]
+    )
+    return [
+        ReplicaRecord(
+            *map(
+                int,
+                (row + 1, state.epoch[row], state.best_epoch[row], draw.trains.sum(), (~draw.trains).sum()),
+            ),  # type: ignore[arg-type]
+            *chi2[k].tolist(),
+            arc_lengths=dict(zip(vetoes.SMOOTH, arcs[k].tolist(), strict=True)),
+            small_x=dict(zip(vetoes.INTEGRABLE, small_x[k].tolist(), strict=True)),
+        )
+        for k, (row, draw) in enumerate(zip(rows, draws, strict=True))
+    ]
+
+
+def _judged(records: Sequence[ReplicaRecord], wanted: int) -> tuple[ReplicaRecord, ...]:
+    """The records with their vetoes, and with member numbers for the first `wanted` that are kept."""
+    spread = {
+        f"arc length of {name}": np.array([r.arc_lengths[name] for r in records]) for name in vetoes.SMOOTH
+    }
+    reasons = vetoes.veto(
+        np.array([r.best_epoch >= 0 for r in records]),
+        {name: np.array([r.small_x[name] for r in records]) for name in vetoes.INTEGRABLE},
+        {"t0 chi2": np.array([r.chi2_t0 for r in records]), **spread},
+    )
+    members = iter(range(1, wanted + 1))
+    return tuple(
+        replace(record, veto=reason, member=None if reason else next(members, None))
+        for record, reason in zip(records, reasons, strict=True)
+    )
+
+
+def _hopeless(problem: Problem, records: Sequence[ReplicaRecord]) -> str:
+    counts = Counter(record.veto for record in records if record.veto)
+    training = problem.runcard.training
+    chi2 = np.nanmedian(
+        [
+            r.chi2_validation / r.points_validation
+            if r.points_validation
+            else r.chi2_training / r.points_training
+            for r in records
+        ]
+    )
+    return (
+        f"{counts.total()} of {len(records)} replicas were vetoed "
+        f"({'; '.join(f'{reason}: {count}' for reason, count in counts.most_common())}), so the fit stops. An epoch "
+        f"passes when positivity holds and the validation chi2 per point is under threshold_chi2, "
+        f"{training.threshold_chi2:g}; the median here is {chi2:.3g}. Give it more than {training.epochs} epochs, "
+        "or check the data, the theory and the exponents."
+    )

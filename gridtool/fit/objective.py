@@ -1,0 +1,107 @@
+"""The training and validation chi2: exactly at an anchor, and by a quadratic model near it.
+
+The chi2 is a function of features: x f at each coordinate, followed by the predictions of the few datasets that are
+far from linear in it, which are computed in full at every epoch. With d the features' distance from the anchor, the
+model is  anchor.chi2 + anchor.gradient . d + d . H . d,  where H is J^T inverse(C) J for the replica's own part of
+the data, and J is the Jacobian at a reference PDF. So the value and the gradient are exact at the anchor.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from gridtool.common.arrays import Floats, Ints
+from gridtool.fit.parametrisation import prefactor
+from gridtool.fit.predictor import Predictor
+from gridtool.fit.problem import Problem
+from gridtool.fit.splits import HeldOut, chi2_matrices, chi2_parts
+from gridtool.fit.state import Anchor
+
+_MOVE = 0.01  # A typical move between anchors, as a fraction of the prefactor.
+_NEGLIGIBLE_CHI2 = 1e-4  # Directions in which such a move costs less have no curvature in the model.
+_NONLINEAR_CHI2 = 2.5e-6  # Datasets that such a move bends by more, per point, are computed at every epoch.
+
+
+class Targets(NamedTuple):
+    """What replicas are fitted to. One that holds nothing out is validated on its training data."""
+
+    data: Any
+    held_out: list[HeldOut]
+    validates: Any
+
+
+class Objective:
+    """The chi2 of the two parts, training first. `bent` are the observables whose predictions are features."""
+
+    def __init__(self, problem: Problem) -> None:
+        likelihood, network = problem.likelihood, problem.parametrisation
+        self._splitter, self._matrices = problem.splitter, problem.splitter.matrices(np.float32)
+        self._predictor = Predictor(likelihood.observables, network.flavours, problem.sampling)
+        reference = tf.constant(problem.reference().reshape(1, -1), tf.float32)
+        moves = _MOVE * prefactor(network.ranges.mean(axis=-1), problem.sampling.x)
+
+        by_flavour = (np.eye(len(moves))[:, :, None] * moves).reshape(len(moves), -1).astype(np.float32)
+        up, down, centre = (
+            self._predictor(reference + move).numpy() for move in (by_flavour, -by_flavour, 0)
+        )
+        bend = problem.covariance.chi2_by_dataset((up + down) / 2 - centre)
+        chosen = [
+            k for k, d in enumerate(likelihood.datasets) if bend[d.name].sum() > _NONLINEAR_CHI2 * d.points
+        ]
+        self.bent = [likelihood.observables[k] for k in chosen]
+        self._bent_points: Ints = np.array(
+            [p for k in chosen for p in likelihood.datasets[k].indices], np.int32
+        )
+        self._flat = np.isin(np.arange(likelihood.points), self._bent_points, invert=True).astype(np.float32)
+
+        # The rows are the data's responses to a typical move of each feature.
+        scale = np.concatenate([moves.ravel(), _MOVE * np.abs(centre[0, self._bent_points])])
+        units = np.equal.outer(self._bent_points, np.arange(likelihood.points))
+        self._set_curvature(np.vstack([self._predictor.jacobian(reference) * self._flat, units]), scale)
+
+    def _set_curvature(self, jacobian: Floats, scale: Floats) -> None:
+        """Keep the leading eigenvectors of the curvature of all data, for `jacobian[feature, point]`."""
+        rotated = self._splitter.rotate(
+            tf.constant(scale[:, None] * jacobian), self._splitter.matrices(np.float64)
+        )
+        eigenvalues, vectors = np.linalg.eigh(sum(r.numpy() @ u.numpy().T for r, u in rotated))
+        kept = slice(-max(1, int(np.sum(eigenvalues > _NEGLIGIBLE_CHI2))), None)
+        vectors, self._total = vectors[:, kept], np.diag(eigenvalues[kept])
+        self._rotated = [(vectors.T @ r.numpy(), vectors.T @ u.numpy()) for r, u in rotated]
+        projection = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)[:, None] * vectors
+        self._projection, self._back = (tf.constant(m.astype(np.float32)) for m in (projection, projection.T))
+        self.features = len(scale)
+
+    def curvature(self, held_out: list[HeldOut], validates: bool) -> Floats:
+        """One replica's H as `[direction, (part, direction)]`."""
+        training, validation = chi2_matrices(self._rotated, held_out, self._total)
+        return np.hstack([training, validation if validates else training]).astype(np.float32)
+
+    def anchor(self, xf: tf.Tensor, targets: Targets) -> Anchor:
+        """The exact chi2 and its gradient at `xf[replica, coordinate]`."""
+        bins, products = self._predictor.polynomials.forward(xf)
+        with tf.GradientTape(persistent=True) as tape:
+            tape.watch(bins)
+            predictions = self._predictor.combine(bins)
+            rotated = self._splitter.rotate(predictions - targets.data, self._matrices)
+            training, validation = chi2_parts(rotated, targets.held_out)
+            parts = (training, tf.where(targets.validates, validation, training))
+
+        def gradient(part: tf.Tensor) -> tf.Tensor:
+            slopes = tape.gradient(part, predictions)
+            in_xf = self._predictor.polynomials.backward(
+                products, tape.gradient(predictions, bins, slopes * self._flat)
+            )
+            return tf.concat([in_xf, tf.gather(slopes, self._bent_points, axis=1)], axis=1)
+
+        features = tf.concat([xf, tf.gather(predictions, self._bent_points, axis=1)], axis=1)
+        return Anchor(features, tf.stack(parts, axis=1), tf.stack([gradient(part) for part in parts], axis=1))
+
+    def model(self, features: tf.Tensor, anchor: Anchor, curvature: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The model's `chi2[replica, part]`, and the gradient `[replica, feature]` of the training part."""
+        move = features - anchor.features
+        along = move @ self._projection
+        pulls = tf.reshape(tf.reduce_sum(along[:, :, None] * curvature, axis=1), [-1, 2, along.shape[1]])
+        change = tf.reduce_sum(anchor.gradient * move[:, None], 2) + tf.reduce_sum(pulls * along[:, None], 2)
+        return anchor.chi2 + change, anchor.gradient[:, 0] + 2 * pulls[:, 0] @ self._back

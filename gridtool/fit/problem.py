@@ -1,0 +1,93 @@
+"""What a fit is given: the likelihood with its t0, the parametrisation, and each replica's random draws."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gridtool.common.arrays import Bools, Floats
+from gridtool.common.errors import InputError
+from gridtool.evolution import EVOLUTION_BASIS, TABLE_X
+from gridtool.fit.flavours import embedding, fitted_flavours
+from gridtool.fit.parametrisation import Parametrisation, Sampling
+from gridtool.fit.settings import Runcard
+from gridtool.fit.splits import Splitter, draw_mask
+from gridtool.lha import PDFSet
+from gridtool.likelihood import Covariance, Likelihood, initial_values
+from gridtool.likelihood.observables import nodes
+
+# The tables' knots, and a few more down to 1e-9, where the sum rules begin.
+_SUM_RULE_KNOTS = np.concatenate([np.geomspace(1e-9, TABLE_X[0], 7)[:-1], TABLE_X])
+
+
+@dataclass(frozen=True)
+class Draw:
+    """All that is random about a replica. `trains[point]` masks eigenmodes in the diagonal basis."""
+
+    trains: Bools
+    pseudodata: Floats
+    weights: Floats
+    exponents: Floats
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A runcard with its inputs loaded. Only the first member of `t0` is used."""
+
+    runcard: Runcard
+    likelihood: Likelihood
+    t0: PDFSet
+
+    @cached_property
+    def parametrisation(self) -> Parametrisation:
+        """The network and its flavours."""
+        return Parametrisation(
+            self.runcard.network, fitted_flavours(self.likelihood.theory.card, self.runcard.network)
+        )
+
+    @cached_property
+    def sampling(self) -> Sampling:
+        """The x points that training needs."""
+        constraints = (*self.likelihood.positivity, *self.likelihood.integrability)
+        observables = (*self.likelihood.observables, *(constraint.observable for constraint in constraints))
+        return Sampling.covering(_SUM_RULE_KNOTS, nodes(observables))
+
+    @cached_property
+    def covariance(self) -> Covariance:
+        """The t0 covariance, with which replicas are trained."""
+        return self.likelihood.covariance(self.likelihood.predict(self.t0)[0])
+
+    @cached_property
+    def splitter(self) -> Splitter:
+        """The algebra of the split into training and validation."""
+        blocks = [(block.points, block.dense()) for block in self.covariance.blocks]
+        return Splitter(blocks, self.runcard.training.diagonal_basis)
+
+    def reference(self) -> Floats:
+        """The t0 PDF as `xf[flavour, x]`, in the fit's flavours and on its points."""
+        xf = initial_values(self.t0, self.likelihood.theory.card, self.sampling.x)[0]
+        return xf[embedding(EVOLUTION_BASIS, self.parametrisation.flavours).argmax(axis=0)]
+
+    @cached_property
+    def _noise(self) -> Covariance | None:
+        kind = self.runcard.training.pseudodata
+        return None if kind == "none" else self.covariance if kind == "t0" else self.likelihood.covariance()
+
+    def draw(self, replica: int) -> Draw:
+        """The draws of a replica, counted from 1. They depend on that number and the seeds alone."""
+        seeds, training, datasets = self.runcard.seed, self.runcard.training, self.likelihood.datasets
+        split, network, noise = (
+            np.random.default_rng([stream, replica, seed])
+            for stream, seed in enumerate((seeds.split, seeds.network, seeds.pseudodata))
+        )
+        data = self.likelihood.data
+        if training.diagonal_basis:
+            trains = draw_mask(split, [len(data)], [training.diagonal_frac])
+        else:
+            trains = draw_mask(split, [d.points for d in datasets], [d.frac for d in datasets])
+        if not trains.any():
+            raise InputError(
+                f"Replica {replica} has no data to train on. Add data, or raise the training fraction."
+            )
+        pseudodata = data if self._noise is None else self.likelihood.pseudodata(noise, self._noise)
+        return Draw(trains, pseudodata, *self.parametrisation.draw(network))

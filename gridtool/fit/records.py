@@ -1,0 +1,59 @@
+"""What a fit reports: a record for each replica that was trained, and the figures of the set."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class ReplicaRecord:
+    """A trained replica at its best epoch, or at its last if none passed (`best_epoch` is then -1).
+
+    Each chi2 is a total, computed in double precision from the full tables. `chi2_training` and `chi2_validation` are
+    to the replica's pseudodata, with the t0 covariance; `chi2_exp` and `chi2_t0` are to the central data.
+    `member` is its number in the set, if it is there, and `veto` says why if it was vetoed.
+    """
+
+    replica: int
+    epochs: int
+    best_epoch: int
+    points_training: int
+    points_validation: int
+    chi2_training: float
+    chi2_validation: float
+    chi2_exp: float
+    chi2_t0: float
+    arc_lengths: dict[str, float]
+    small_x: dict[str, float]
+    veto: str = ""
+    member: int | None = None
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`chi2_exp` and `chi2_t0` are member 0's totals to the central data. The rest count every replica trained."""
+
+    replicas: int
+    vetoed: int
+    points: int
+    chi2_exp: float
+    chi2_t0: float
+    replica_epochs: int
+    train_seconds: float
+
+
+@dataclass(frozen=True)
+class FitResult:
+    """A finished fit, whose set is in `folder`."""
+
+    folder: Path
+    summary: Summary
+    records: tuple[ReplicaRecord, ...] = field(repr=False)
+
+    def __str__(self) -> str:
+        s = self.summary
+        return (
+            f"{self.folder}: {s.replicas} replicas, and {s.vetoed} vetoed, fitted to {s.points} points\n"
+            f"chi2 per point of member 0 to the central data: {s.chi2_exp / s.points:.4f} (experimental), "
+            f"{s.chi2_t0 / s.points:.4f} (t0)\n"
+            f"{s.replica_epochs:,} replica epochs in {s.train_seconds:.0f} s"
+        )

@@ -1,0 +1,140 @@
+"""Each replica's split of the data into training and validation, and the chi2 of the two parts.
+
+With C the covariance, P its inverse, V the validation points and u = P r,
+
+    chi2 of the training points   = r.u - u_V . inverse(P_VV) . u_V
+    chi2 of the validation points = r_V . inverse(C_VV) . r_V
+
+each with its part's own covariance. So a replica needs inverses only of the size of its validation part.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+from scipy.linalg import block_diag, cholesky, lapack
+
+from gridtool.common.arrays import Bools, Floats, Ints
+
+_SMALLEST_GROUP = 250  # Points. Smaller blocks are merged: each group costs a few operations.
+
+
+def draw_mask(rng: np.random.Generator, sizes: Sequence[int], fractions: Sequence[float]) -> Bools:
+    """Which points train: that fraction of each part, rounded down; if that is none, one with that probability."""
+    parts = []
+    for size, fraction in zip(sizes, fractions, strict=True):
+        count = int(size * fraction) or int(rng.random() < fraction)
+        parts.append(rng.permutation(size) < count)
+    return np.concatenate(parts)
+
+
+class HeldOut(NamedTuple):
+    """A replica's validation points in one group, and the inverse Cholesky factors of P_VV and C_VV."""
+
+    points: Any
+    precision_root: Any
+    covariance_root: Any
+
+
+@dataclass(frozen=True)
+class _Group:
+    """Points that are independent of all others, and the basis in which they are split.
+
+    `basis` takes residuals there: it divides by sigma (a vector) or projects on eigenmodes (a matrix).
+    """
+
+    points: Ints
+    basis: Floats
+    covariance: Floats
+    precision: Floats
+
+
+def _inverse_root(matrix: Floats) -> Floats:
+    return lapack.dtrtri(cholesky(matrix, lower=True), lower=True)[0] if matrix.size else matrix
+
+
+def _group(blocks: Sequence[tuple[Ints, Floats]], eigenmodes: bool) -> _Group:
+    points = np.concatenate([points for points, _ in blocks])
+    covariance = block_diag(*(matrix for _, matrix in blocks))
+    sigma = np.sqrt(np.diag(covariance))
+    correlation = covariance / np.outer(sigma, sigma)
+    if eigenmodes:
+        eigenvalues, vectors = np.linalg.eigh(correlation)
+        return _Group(points, vectors / np.sqrt(eigenvalues) / sigma[:, None], *[np.eye(len(points))] * 2)
+    root = _inverse_root(correlation)
+    return _Group(points, 1 / sigma, correlation, root.T @ root)
+
+
+class Splitter:
+    """Splits points, or the eigenmodes of their correlation matrix, given the covariance's independent blocks."""
+
+    def __init__(self, blocks: Sequence[tuple[Ints, Floats]], eigenmodes: bool) -> None:
+        merged: list[list[tuple[Ints, Floats]]] = []
+        for block in sorted(blocks, key=lambda block: -len(block[0])):
+            if not merged or sum(len(points) for points, _ in merged[-1]) >= _SMALLEST_GROUP:
+                merged.append([])
+            merged[-1].append(block)
+        self._groups = [_group(part, eigenmodes) for part in merged]
+        self.groups = len(merged)
+
+    def hold_out(self, trains: Bools) -> list[HeldOut]:
+        """What `forms` needs for a replica whose training mask is `trains[point]`."""
+        parts = []
+        for group in self._groups:
+            held = np.flatnonzero(~trains[group.points])
+            roots = (
+                _inverse_root(matrix[np.ix_(held, held)]) for matrix in (group.precision, group.covariance)
+            )
+            parts.append(HeldOut(held, *roots))
+        return parts
+
+    def matrices(self, dtype: type) -> list[tuple[tf.Tensor, tf.Tensor]]:
+        """Each group's basis and precision, for `rotate`."""
+        return [
+            (tf.constant(g.basis.astype(dtype)), tf.constant(g.precision.astype(dtype))) for g in self._groups
+        ]
+
+    def rotate(self, residuals: tf.Tensor, matrices: Sequence[Any]) -> list[tuple[tf.Tensor, tf.Tensor]]:
+        """For each group, r and u in its basis, from `residuals[row, point]`."""
+        pairs = []
+        for group, (basis, precision) in zip(self._groups, matrices, strict=True):
+            part = tf.gather(residuals, group.points, axis=1)
+            part = part * basis if group.basis.ndim == 1 else part @ basis
+            pairs.append((part, part @ precision))
+        return pairs
+
+
+def stack(replicas: Sequence[list[HeldOut]], dtype: type) -> list[HeldOut]:
+    """Many replicas' parts with a leading axis, padded with points that have no weight."""
+    stacked = []
+    for parts in zip(*replicas, strict=True):
+        size = max(1, *(len(part.points) for part in parts))
+        points, roots = np.zeros((len(parts), size), np.int32), np.zeros((2, len(parts), size, size), dtype)
+        for k, (held, *factors) in enumerate(parts):
+            points[k, : len(held)], roots[:, k, : len(held), : len(held)] = held, factors
+        stacked.append(HeldOut(tf.constant(points), tf.constant(roots[0]), tf.constant(roots[1])))
+    return stacked
+
+
+def chi2_parts(rotated: Sequence[Any], held_out: Sequence[HeldOut]) -> tuple[tf.Tensor, tf.Tensor]:
+    """The training and validation chi2 of each replica, whose residuals are the rows of `rotated`."""
+    training = validation = 0.0
+    for (r, u), held in zip(rotated, held_out, strict=True):
+        removed = tf.linalg.matvec(held.precision_root, tf.gather(u, held.points, batch_dims=1))
+        whitened = tf.linalg.matvec(held.covariance_root, tf.gather(r, held.points, batch_dims=1))
+        training += tf.reduce_sum(r * u, axis=1) - tf.reduce_sum(removed * removed, axis=1)
+        validation += tf.reduce_sum(whitened * whitened, axis=1)
+    return training, validation
+
+
+def chi2_matrices(rotated: Sequence[Any], held_out: Sequence[HeldOut], total: Floats) -> Floats:
+    """One replica's chi2 as quadratic forms `[part, row, row]` in the rows of `rotated`; `total` is r.u."""
+    removed = np.hstack(
+        [u[:, h.points] @ h.precision_root.T for (_, u), h in zip(rotated, held_out, strict=True)]
+    )
+    kept = np.hstack(
+        [r[:, h.points] @ h.covariance_root.T for (r, _), h in zip(rotated, held_out, strict=True)]
+    )
+    return np.stack([total - removed @ removed.T, kept @ kept.T])

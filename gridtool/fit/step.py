@@ -1,0 +1,94 @@
+"""The compiled training loop: a stretch of epochs for a tile of replicas."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from gridtool.fit.constraints import Constraints
+from gridtool.fit.objective import Objective
+from gridtool.fit.optimisers import OPTIMISERS, clip
+from gridtool.fit.predictor import Predictor
+from gridtool.fit.problem import Problem
+from gridtool.fit.state import Anchor, State
+
+
+class Stepper:
+    """Runs epochs against the local model of the chi2, with the constraints and stopping evaluated in full."""
+
+    def __init__(self, problem: Problem, objective: Objective) -> None:
+        self.network, self.sampling, self.objective = problem.parametrisation, problem.sampling, objective
+        self.training = problem.runcard.training
+        self.constraints = Constraints(problem.likelihood, self.training)
+        observables = [*objective.bent, *self.constraints.observables]
+        self.predictor = Predictor(observables, self.network.flavours, self.sampling) if observables else None
+
+    def advance(
+        self, state: State, epochs: tf.Tensor, anchor: Anchor, curvature: tf.Tensor, envelope: tf.Tensor
+    ) -> tuple[State, tf.Tensor]:
+        """The state after up to `epochs[replica]` more, and the model's `chi2[replica, part]` there."""
+
+        def epoch(done: tf.Tensor, state: State, _: tf.Tensor) -> tuple[tf.Tensor, State, tf.Tensor]:
+            with tf.GradientTape() as tape:
+                tape.watch(state.weights)
+                outputs = self._outputs(state.weights, envelope)
+            features, constrained = tf.split(
+                outputs, [self.objective.features, self.constraints.points], axis=1
+            )
+            chi2, slopes = self.objective.model(features, anchor, curvature)
+            penalty_slopes, positive = self.constraints(constrained, state.epoch)
+            gradients = tape.gradient(outputs, state.weights, tf.concat([slopes, penalty_slopes], axis=1))
+            running = (done < epochs) & ~state.stopped
+            state = self._judge(
+                state, running, running & positive & (chi2[:, 1] < state.best_chi2), chi2[:, 1]
+            )
+            return done + 1, self._descend(state, running & ~state.stopped, gradients), chi2
+
+        # The last pass moves no replica: it gives the chi2 where they have arrived.
+        passes, start = tf.reduce_max(epochs) + 1, (0, _map_weights(self.network.layers, state), anchor.chi2)
+        _, state, chi2 = tf.while_loop(lambda done, *_: done < passes, epoch, start, parallel_iterations=1)
+        return _map_weights(self.network.flatten, state), chi2
+
+    def _outputs(self, layers: list[tf.Tensor], envelope: tf.Tensor) -> tf.Tensor:
+        """The objective's features, then the constraints' values."""
+        xf = self.network.xf(layers, self.sampling, envelope)
+        xf = tf.reshape(xf, [-1, xf.shape[1] * xf.shape[2]])
+        return xf if self.predictor is None else tf.concat([xf, self.predictor(xf)], axis=1)
+
+    def _judge(self, state: State, running: tf.Tensor, best: tf.Tensor, chi2: tf.Tensor) -> State:
+        """Remember the current weights where they are the best so far, and stop where that is long ago."""
+        best_epoch = tf.where(best, state.epoch, state.best_epoch)
+        patience = int(self.training.stopping_patience * self.training.epochs)
+        stale = (best_epoch >= 0) & (state.epoch - best_epoch > patience)
+        return state._replace(
+            stopped=state.stopped | (running & (stale | (state.epoch >= self.training.epochs))),
+            best_weights=_choose(best, state.weights, state.best_weights),
+            best_chi2=tf.where(best, chi2, state.best_chi2),
+            best_epoch=best_epoch,
+        )
+
+    def _descend(self, state: State, moving: tf.Tensor, gradients: list[tf.Tensor]) -> State:
+        """One step of the optimiser for the replicas that are `moving`."""
+        optimiser, step = OPTIMISERS[self.training.optimizer], state.epoch[:, None, None] + 1
+        updates = (
+            optimiser(clip(gradient, self.training.clipnorm), first, second, step)
+            for gradient, first, second in zip(
+                gradients, state.first_moment, state.second_moment, strict=True
+            )
+        )
+        directions, firsts, seconds = zip(*updates, strict=True)
+        moved = [w - self.training.learning_rate * d for w, d in zip(state.weights, directions, strict=True)]
+        return state._replace(
+            weights=_choose(moving, moved, state.weights),
+            first_moment=_choose(moving, firsts, state.first_moment),
+            second_moment=_choose(moving, seconds, state.second_moment),
+            epoch=state.epoch + tf.cast(moving, tf.int32),
+        )
+
+
+def _choose(which: tf.Tensor, new: Any, old: list[tf.Tensor]) -> list[tf.Tensor]:
+    return [tf.where(which[:, None, None], a, b) for a, b in zip(new, old, strict=True)]
+
+
+def _map_weights(function: Any, state: State) -> State:
+    names = ("weights", "first_moment", "second_moment", "best_weights")
+    return state._replace(**{name: function(getattr(state, name)) for name in names})
