@@ -1,0 +1,31 @@
+"""`gridtool plot`."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gridtool.cli.report import study_options
+from gridtool.report import KINDS, Study, check_plot, write_plot
+
+_log = logging.getLogger(__name__)
+
+
+@click.command(epilog=f"KIND is one of: {', '.join(KINDS)}.")
+@click.argument("kind", type=click.Choice(KINDS), metavar="KIND")
+@study_options
+@click.option("--q", type=float, metavar="GEV", help="The scale; by default 1.65.")
+@click.option(
+    "--panel", "panels", multiple=True, metavar="NAME", help="Draw only this parton, channel or dataset."
+)
+def command(
+    kind: str, output: Path, force: bool, q: float | None, panels: tuple[str, ...], **options: Any
+) -> None:
+    """Draw one figure of the report, as .pdf, .svg or .png, with its numbers as CSV beside it."""
+    check_plot(output, force)
+    study = Study(q=() if q is None else (q,), **options)
+    table = write_plot(study.plot(kind, panels), output, force=force)
+    for note in study.notes:
+        _log.warning(note)
+    click.echo(f"Figure: {output}\nNumbers: {table}")

@@ -1,0 +1,177 @@
+"""Sets against measurements: chi2 by dataset, and data against theory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.common.errors import InputError
+from gridtool.fit import Runcard, read_runcard
+from gridtool.lha import load
+from gridtool.likelihood import Covariance, Dataset, Likelihood, set_notes
+from gridtool.report.plots import Label, Panel, Plot, Series, Style, ratio
+from gridtool.report.subjects import Subject
+
+TOTAL = "total"
+_AGREEMENT = 1e-3  # Between a fit's own chi2 and that of its written, rounded, files.
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """A set's `values[member, point]`, and member 0's `chi2[covariance][dataset or TOTAL]` per point."""
+
+    subject: Subject
+    values: Floats
+    chi2: dict[str, dict[str, float]]
+
+
+@dataclass(frozen=True, eq=False)
+class DataComparison:
+    """Predictions for `datasets`, whose total experimental uncertainties are `errors[point]`.
+
+    `t0` names the t0 set, unless there is none. `fit` is the set whose own data these are, if any.
+    """
+
+    datasets: Sequence[Dataset]
+    errors: Floats
+    predictions: Sequence[Prediction]
+    t0: str | None
+    fit: Subject | None
+
+    @property
+    def points(self) -> dict[str, int]:
+        """The number of points of each dataset, and the `TOTAL`."""
+        return {**{dataset.name: dataset.points for dataset in self.datasets}, TOTAL: len(self.errors)}
+
+
+def compare_with_data(
+    subjects: Sequence[Subject], runcard: Runcard | str | Path | None, theory: str | Path | None
+) -> tuple[DataComparison | None, list[str]]:
+    """The sets against the data of `runcard`, or else of the first fit, and notes on what is left out.
+
+    What is wrong with a runcard or theory that is given raises an `InputError`. What has gone since a fit
+    was made only leaves a note.
+    """
+    owner = next((subject for subject in subjects if subject.fit), None) if runcard is None else None
+    if owner is not None and owner.fit is not None:
+        settings = owner.fit.runcard
+    elif runcard is not None or theory is not None:
+        settings = runcard if isinstance(runcard, Runcard) else read_runcard(runcard)
+    else:
+        return None, []
+    try:
+        tables = settings.override(theory=theory).theory_folder()
+        likelihood = Likelihood(settings.selection, tables, constraints=False)
+    except InputError as error:
+        if owner is None or theory is not None:
+            raise
+        return None, [
+            f"chi2 by dataset and data against theory are left out. {error} --theory names another."
+        ]
+
+    notes: list[str] = []
+    covariances, t0 = [likelihood.covariance()], None
+    try:
+        if (source := settings.t0_set()) is not None:
+            reference = load(source, [0])
+            covariances.append(likelihood.covariance(likelihood.predict(reference)[0]))
+            t0 = reference.name
+    except InputError as error:
+        notes.append(f"The t0 chi2 by dataset is left out. {error}")
+    predictions = []
+    for subject in subjects:
+        try:
+            predictions.append(_predict(likelihood, covariances, subject))
+            notes += set_notes(likelihood, subject.pdf)
+        except InputError as error:
+            notes.append(f"{subject.name} is not compared with data. {error}")
+    if not predictions:
+        return None, notes
+    errors = np.empty(likelihood.points)
+    for block in covariances[0].blocks:
+        errors[block.points] = np.sqrt(block.diagonal + (block.factors**2).sum(axis=1))
+    changes = [note for each in predictions if each.subject is owner for note in _changes(each)]
+    comparison = DataComparison(likelihood.datasets, errors, predictions, t0, None if changes else owner)
+    return comparison, notes + changes
+
+
+def _predict(likelihood: Likelihood, covariances: Sequence[Covariance], subject: Subject) -> Prediction:
+    values = likelihood.predict(subject.pdf)
+    likelihood.check_finite(values, subject.name)
+    residuals, chi2 = values[0] - likelihood.data, {}
+    for covariance in covariances:
+        parts = covariance.chi2_by_dataset(residuals)
+        chi2[covariance.kind] = {d.name: float(parts[d.name]) / d.points for d in likelihood.datasets}
+        chi2[covariance.kind][TOTAL] = float(covariance.chi2(residuals)) / likelihood.points
+    return Prediction(subject, values, chi2)
+
+
+def _changes(prediction: Prediction) -> list[str]:
+    """Sentences on each chi2 that is no longer what the fit recorded."""
+    assert prediction.subject.fit is not None
+    summary = prediction.subject.fit.result.summary
+    recorded = {"experimental": summary.chi2_exp / summary.points, "t0": summary.chi2_t0 / summary.points}
+    return [
+        f"The {kind} chi2 per point of {prediction.subject.name} is {chi2[TOTAL]:.4f} here, but the fit recorded "
+        f"{recorded[kind]:.4f}: the tables, the data or a set differ from the fit's."
+        for kind, chi2 in prediction.chi2.items()
+        if abs(chi2[TOTAL] - recorded[kind]) > _AGREEMENT * max(recorded[kind], 1)
+    ]
+
+
+def chi2_plot(comparison: DataComparison) -> Plot:
+    """The experimental chi2 per point of each dataset."""
+    names = list(comparison.points)
+    rows = np.arange(len(names), dtype=float)
+    series = [
+        Series(
+            Label(each.subject.name),
+            rows,
+            np.array(list(each.chi2["experimental"].values())),
+            style="points",
+            colour=each.subject.colour,
+            columns={"dataset": names, "points": list(comparison.points.values())}
+            | ({"chi2_t0": list(each.chi2["t0"].values())} if comparison.t0 else {}),
+        )
+        for each in comparison.predictions
+    ]
+    label = Label("experimental chi2 per point", r"experimental $\chi^2$ per point")
+    panel = Panel(Label(label.text, " "), label, Label(""), series, reference=1, rows=names)
+    caption = "The chi2 per point of member 0 to the central data, with the experimental covariance."
+    return Plot("chi2", Label("Member 0 against the central data"), caption, [panel])
+
+
+def data_plot(comparison: DataComparison) -> Plot:
+    """Data and predictions, with a panel for each dataset."""
+    panels = [_data_panel(comparison, dataset) for dataset in comparison.datasets]
+    caption = (
+        "Data after cuts with their total experimental uncertainty, not shifted by correlated systematics, and "
+        "predictions with their 68% PDF uncertainty. A dataset that is binned in several variables is shown point "
+        f"by point, over the prediction of {comparison.predictions[0].subject.name} if that is positive."
+    )
+    return Plot("data", Label("Data against theory"), caption, panels)
+
+
+def _data_panel(comparison: DataComparison, dataset: Dataset) -> Panel:
+    kinematics = {name: values[dataset.kept] for name, values in dataset.measurement.kinematics.items()}
+    varying = [name for name, values in kinematics.items() if np.ptp(values) > 0]
+    single = len(varying) == 1 and len(np.unique(kinematics[varying[0]])) == dataset.points
+    x = kinematics[varying[0]] if single else np.arange(1.0, dataset.points + 1)
+    data, error = dataset.data, comparison.errors[dataset.slice]
+    columns = {f"bin_{name}": values for name, values in kinematics.items()}
+    series = [Series(Label("data"), x, data, data - error, data + error, "data")]
+    style: Style = "curve" if dataset.points > 3 and (np.diff(x) > 0).all() else "points"
+    for each in comparison.predictions:
+        series.append(each.subject.series(x, each.values[:, dataset.slice], style))
+    series = [replace(each, columns=columns) for each in series]
+    title, theory = Label(dataset.name), series[1].y
+    positive = bool((theory > 0).all())
+    if single or dataset.points == 1 or not positive:
+        log_y = positive and bool((data > 0).all() and data.max() > 30 * data.min())
+        log_x = bool(single and x.min() > 0 and x.max() > 50 * x.min() and np.median(x) < x.max() / 4)
+        return Panel(title, Label(varying[0] if single else "point"), Label("value"), series, log_x, log_y)
+    divided = [ratio(each, theory) for each in series]
+    reach = 1.3 * float(np.quantile((np.abs(data - theory) + error) / theory, 0.97))
+    return Panel(title, Label("point"), Label("ratio to theory"), divided, limits=(1 - reach, 1 + reach))

@@ -1,0 +1,153 @@
+"""Drawing a `Plot` with matplotlib, without pyplot, a display or the user's settings."""
+
+import io
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from gridtool.report.plots import Label, Panel, Plot, Series
+
+# Okabe and Ito's colours stay apart for colour-blind readers, and the dashes do so in grey print.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#7F7F7F")
+_DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
+_MARKERS = "osD^v<>"
+_STYLE: dict[str, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.linewidth": 0.7,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-4, 5),
+    "axes.titley": 1.0,
+    "lines.linewidth": 1.2,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "gridtool",
+    **{f"{axis}tick.direction": "in" for axis in "xy"},
+    **{f"{axis}tick.labelsize": 8 for axis in "xy"},
+}
+# In inches. A fixed layout takes a third of the time of matplotlib's solver.
+_LEFT, _RIGHT, _BELOW, _ABOVE, _LINE, _LETTER = 0.72, 0.14, 0.5, 0.28, 0.22, 0.078
+
+
+def draw(plot: Plot) -> Figure:
+    """The figure, to be changed or saved further."""
+    with matplotlib.style.context(["default", _STYLE]):
+        columns, names = min(plot.columns, len(plot.panels)), plot.panels[0].rows
+        rows = math.ceil(len(plot.panels) / columns)
+        width, height = {1: (4.6, 3.1), 2: (3.3, 2.3)}.get(columns, (2.45, 1.8))
+        indent = _LETTER * max(map(len, names), default=0)
+        if names:
+            height = max(0.17 * len(names), 1.0)
+        across, down = _LEFT + width + _RIGHT, _BELOW + height + _ABOVE
+        total = indent + columns * across
+
+        labels = list(dict.fromkeys(series.label for panel in plot.panels for series in panel.series))
+        longest = max(len(label.text) for label in labels)
+        abreast = int(np.clip(total // (0.65 + _LETTER * longest), 1, len(labels)))
+        top = rows * down + _LINE * (math.ceil(len(labels) / abreast) + 1.5)
+        figure = Figure(figsize=(total, top))
+        handles: dict[Label, Any] = {}
+        for number, panel in enumerate(plot.panels):
+            row, column = divmod(number, columns)
+            left, bottom = indent + column * across + _LEFT, (rows - 1 - row) * down + _BELOW
+            axes = figure.add_axes((left / total, bottom / top, width / total, height / top))
+            handles = {s.label: _series(axes, s, bool(names)) for s in panel.series} | handles
+            _frame(axes, panel, width, height)
+        figure.text(0.5, 1 - 0.08 / top, ha="center", va="top", size=10, **_text("s", plot.heading))
+        legend = figure.legend(
+            [handles[label] for label in labels],
+            [label.math or label.text for label in labels],
+            loc="upper center",
+            bbox_to_anchor=(0.5, 1 - _LINE / top),
+            ncols=abreast,
+        )
+        for text, label in zip(legend.get_texts(), labels, strict=True):
+            text.set_parse_math(bool(label.math))
+    return figure
+
+
+def render(plot: Plot, formats: Sequence[str], creator: str) -> Mapping[str, bytes]:
+    """The figure's file in each of `formats` (pdf, svg, png), with `creator` in its metadata and no date."""
+    figure, files = draw(plot), {}
+    with matplotlib.style.context(["default", _STYLE]):
+        for kind in formats:
+            metadata = {"Creator": creator, "CreationDate" if kind == "pdf" else "Date": None}
+            figure.savefig(file := io.BytesIO(), format=kind, dpi=200, metadata=metadata)
+            files[kind] = file.getvalue()
+    return files
+
+
+def _text(key: str, label: Label) -> dict[str, Any]:
+    return {key: label.math or label.text, "parse_math": bool(label.math)}
+
+
+def _series(axes: Axes, series: Series, sideways: bool) -> Any:
+    """Draw a series, and return its key for the legend."""
+    colour = "black" if series.style == "data" else _COLOURS[series.colour % len(_COLOURS)]
+    x, y, low, high = series.x, series.y, series.low, series.high
+    if series.style == "bars":
+        return axes.bar(x, y, np.diff(x).min() if len(x) > 1 else 1, color=colour, alpha=0.55, ec="white")
+    if series.style == "curve":
+        (line,) = axes.plot(x, y, color=colour, linestyle=_DASHES[series.colour % len(_DASHES)])
+        if low is None or high is None:
+            return line
+        return axes.fill_between(x, low, high, color=colour, alpha=0.25, linewidth=0), line
+    size = float(np.clip(25 / np.sqrt(len(x)), 3.5 if low is None else 1.2, 4))
+    layer = 1.5 if series.style == "data" else 2
+    if low is not None and high is not None:
+        bars = np.column_stack([low, high, np.full(len(x), np.nan)]).ravel()
+        shade = "0.6" if series.style == "data" and len(x) > 60 else colour
+        axes.plot(np.repeat(x, 3), bars, color=shade, linewidth=size / 4, zorder=layer - 0.2)
+    marker = "o" if series.style == "data" else _MARKERS[series.colour % len(_MARKERS)]
+    places = (y, x) if sideways else (x, y)
+    return axes.plot(*places, marker, color=colour, markersize=size, markeredgewidth=0, zorder=layer)[0]
+
+
+def _frame(axes: Axes, panel: Panel, width: float, height: float) -> None:
+    title = panel.title
+    size = 9 if title.math else min(9, width / _LETTER * 9 / max(len(title.text), 1))
+    axes.set_title(**_text("label", title), size=size, pad=4)
+    axes.set_xlabel(**_text("xlabel", panel.x_label))
+    axes.xaxis.set_label_coords(0.5, -0.24 / height)
+    if panel.rows:
+        axes.set_yticks(range(len(panel.rows)), panel.rows, parse_math=False)
+        axes.set_ylim(len(panel.rows) - 0.4, -0.6)
+        axes.grid(axis="y", color="0.9", linewidth=0.6)
+        axes.axvline(panel.reference or 0, color="0.4", linewidth=0.6, zorder=1)
+        axes.set_xlim(left=0)
+        return
+    axes.set_ylabel(**_text("ylabel", panel.y_label))
+    axes.yaxis.set_label_coords(-0.5 / width, 0.5)
+    if panel.reference is not None:
+        axes.axhline(panel.reference, color="0.4", linewidth=0.6, zorder=1)
+    if all(series.style == "curve" for series in panel.series):
+        axes.margins(x=0)
+    if panel.log_x:
+        axes.set_xscale("log")
+    if panel.log_y:
+        axes.set_yscale("log")
+    if panel.limits is not None:
+        axes.set_ylim(panel.limits)
+    counted = all((series.x % 1 == 0).all() for series in panel.series)
+    _ticks(axes.xaxis, panel.log_x, counted)
+    _ticks(axes.yaxis, panel.log_y, panel.series[0].style == "bars")
+
+
+def _ticks(axis: Axis, log: bool, whole: bool) -> None:
+    axis.set_minor_locator(NullLocator())
+    if not log:
+        axis.set_major_locator(
+            MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 3)
+        )
+        return
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5), numticks=7))
+    if high <= 100 * low:
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))

@@ -1,0 +1,188 @@
+"""The verdict on a set, from stated criteria."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.lha.checks import MOMENTUM_TOLERANCE, VALENCE_TOLERANCE
+from gridtool.lha.sumrules import VALENCE
+from gridtool.report.data import TOTAL, DataComparison
+from gridtool.report.subjects import Fit, Subject
+from gridtool.report.training import column, members, per_point
+
+_LARGE_DATASET = 10
+
+
+class Status(IntEnum):
+    """From best to worst."""
+
+    PASS = 0
+    WARN = 1
+    FAIL = 2
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """A `value` that warns beyond `warn` and fails beyond `fail`; with `fail < warn`, beyond means below.
+
+    `form` formats the three numbers, and `advice` says what to do if it does not pass.
+    """
+
+    name: str
+    value: float
+    warn: float
+    fail: float
+    form: str
+    advice: str
+
+    @property
+    def status(self) -> Status:
+        """A value that is not a number fails."""
+        sign = 1 if self.fail > self.warn else -1
+        return Status(sum(not sign * self.value <= sign * limit for limit in (self.warn, self.fail)))
+
+    @property
+    def cells(self) -> tuple[str, ...]:
+        """The value and the two limits, as text."""
+        side = "above" if self.fail > self.warn else "below"
+        return f"{self.value:{self.form}}", *(f"{side} {v:{self.form}}" for v in (self.warn, self.fail))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The criteria that could be applied to the set `name`. Only a `fitted` set has records of its training."""
+
+    name: str
+    fitted: bool
+    criteria: tuple[Criterion, ...]
+
+    @property
+    def status(self) -> Status:
+        """That of the worst criterion."""
+        return max((criterion.status for criterion in self.criteria), default=Status.PASS)
+
+    @property
+    def headline(self) -> str:
+        """The verdict in a sentence."""
+        if not self.criteria:
+            return f"{self.name} is not judged: no criterion applies to it"
+        counts = [sum(criterion.status == status for criterion in self.criteria) for status in Status]
+        tally = ", ".join(f"{n} {status.name.lower()}" for status, n in zip(Status, counts, strict=True) if n)
+        good = "is healthy" if self.fitted else "passes the checks that need no fit records"
+        return f"{self.name} {(good, 'needs a look', 'is not healthy')[self.status]} ({tally})"
+
+    def as_dict(self) -> dict[str, object]:
+        """The verdict as values that JSON can hold."""
+        criteria = [
+            {"name": c.name, "status": c.status.name.lower(), "warn": c.warn, "fail": c.fail}
+            | {"value": c.value if np.isfinite(c.value) else None}
+            for c in self.criteria
+        ]
+        return {
+            "set": self.name,
+            "status": self.status.name.lower() if criteria else None,
+            "criteria": criteria,
+        }
+
+    def __str__(self) -> str:
+        faults = [criterion for criterion in self.criteria if criterion.status]
+        lines = (
+            f"  {c.status.name.lower()}: {c.name}: {c.cells[0]}, {c.cells[c.status]}. {c.advice}"
+            for c in faults
+        )
+        return "\n".join([self.headline, *lines])
+
+
+def expected_sums(subject: Subject) -> Mapping[str, tuple[Floats, int]]:
+    """Each sum rule's `values[member]` and what it should be. A set that lacks the light partons has none."""
+    pdf = subject.pdf
+    if not {21, 1, 2, -1, -2} <= set(pdf.pids):
+        return {}
+    nets = zip("dus", VALENCE.get(pdf.metadata.particle, ()), strict=False)
+    valence = {
+        f"{quark} valence": (subject.sums.valence[:, i, 0], net) for i, (quark, net) in enumerate(nets)
+    }
+    return {"momentum": (subject.sums.momentum[:, 0], 1), **valence}
+
+
+def judge(subject: Subject, comparison: DataComparison | None = None) -> Verdict:
+    """Apply every criterion for which there are figures."""
+    criteria = [] if subject.fit is None else list(_of_fit(subject.fit))
+    if comparison is not None and comparison.fit is subject:
+        criteria[1:1] = _of_datasets(subject, comparison)
+    criteria += _of_sums(subject)
+    if count := subject.fit.result.summary.replicas if subject.fit else subject.replicas:
+        advice = "N replicas give an uncertainty to 1/sqrt(2N) of itself. Use 100 or more."
+        criteria.append(Criterion("Replicas", count, 50, 10, ".0f", advice))
+    return Verdict(subject.name, subject.fit is not None, tuple(criteria))
+
+
+def _of_fit(fit: Fit) -> Iterator[Criterion]:
+    summary, kept = fit.result.summary, members(fit)
+    scatter = np.sqrt(2 / summary.points)
+    yield Criterion(
+        "Experimental chi2 per point of member 0",
+        summary.chi2_exp / summary.points,
+        max(1.25, 1 + 3 * scatter),
+        max(1.5, 1 + 5 * scatter),
+        ".3f",
+        "The fit does not describe the data. Train for longer, or look at the chi2 by dataset.",
+    )
+    yield Criterion(
+        "Trained replicas that were vetoed",
+        summary.vetoed / len(fit.result.records),
+        0.2,
+        0.5,
+        ".0%",
+        "The vetoes, and not only the data, shape the set. Look at their reasons.",
+    )
+    if points := column(kept, "points_validation").sum():
+        scatter = np.sqrt(2 / points)
+        yield Criterion(
+            "Validation over training chi2 per point",
+            float(per_point(kept, "validation").mean() / per_point(kept, "training").mean()),
+            max(1.2, 1 + 3 * scatter),
+            max(1.5, 1 + 5 * scatter),
+            ".2f",
+            "The networks learn the noise. Add data, or use a smaller network.",
+        )
+    yield Criterion(
+        "Replicas that stopped only at the epoch limit",
+        float(np.mean(column(kept, "epochs") >= fit.runcard.training.epochs)),
+        0.5,
+        0.9,
+        ".0%",
+        "They were still improving. Raise the number of epochs.",
+    )
+
+
+def _of_datasets(subject: Subject, comparison: DataComparison) -> Iterator[Criterion]:
+    large = [name for name, n in comparison.points.items() if n >= _LARGE_DATASET and name != TOTAL]
+    for each in comparison.predictions:
+        if each.subject is subject and large:
+            chi2 = each.chi2["experimental"]
+            worst = max(large, key=chi2.__getitem__)
+            name = f"Experimental chi2 per point of the worst dataset, {worst}"
+            advice = "Check that dataset's cuts, C-factors and uncertainties."
+            yield Criterion(name, chi2[worst], 3, 6, ".2f", advice)
+
+
+def _of_sums(subject: Subject) -> Iterator[Criterion]:
+    misses = {
+        name: np.abs(values - expected).max() / max(abs(expected), 1)
+        for name, (values, expected) in expected_sums(subject).items()
+    }
+    advice = (
+        f"The sums start at the grid's lowest x, {subject.pdf.blocks[0].x[0]:g}. Check what lies below it."
+    )
+    for name, found, limit in (
+        ("Momentum sum", [misses[key] for key in misses if key == "momentum"], MOMENTUM_TOLERANCE),
+        ("Valence sums", [misses[key] for key in misses if key != "momentum"], VALENCE_TOLERANCE),
+    ):
+        if found:
+            yield Criterion(
+                f"{name}: worst member's miss", float(np.max(found)), limit, 5 * limit, ".2%", advice
+            )

@@ -1,0 +1,148 @@
+"""The report as one HTML page."""
+
+import base64
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+
+import jinja2
+import numpy as np
+
+from gridtool import __version__
+from gridtool.report.data import DataComparison
+from gridtool.report.health import Verdict, expected_sums
+from gridtool.report.output import stamp
+from gridtool.report.plots import Plot
+from gridtool.report.study import Study
+from gridtool.report.subjects import Subject
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of text, of which the first `words` columns are not numbers."""
+
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    words: int = 1
+
+
+@dataclass(frozen=True)
+class Section:
+    """A part of the page."""
+
+    title: str
+    plots: Sequence[Plot] = ()
+    tables: Sequence[Table] = ()
+
+
+def sections(study: Study) -> list[Section]:
+    """The parts of the report that have something to show."""
+    subjects, plots = study.subjects, study.plots
+    parts = [
+        Section("Sets", tables=[_sets(subjects)]),
+        Section("PDFs", plots("bands") + plots("ratios")),
+        Section("Luminosities", plots("luminosities") + plots("luminosity-ratios")),
+        Section("Distances", plots("distances")),
+        Section("Chi2", plots("chi2"), _fits(subjects) + _chi2(study.comparison)),
+        Section("Data against theory", [each for plot in plots("data") for each in plot.pages()]),
+        Section("Training", plots("training")),
+        Section("Sum rules", tables=_sums(subjects)),
+        Section("Vetoes", tables=_vetoes(subjects)),
+    ]
+    return [part for part in parts if part.plots or part.tables]
+
+
+def page(
+    study: Study,
+    verdicts: Sequence[Verdict],
+    parts: Sequence[Section],
+    svgs: Mapping[str, bytes],
+    folder: str,
+) -> str:
+    """The HTML, with each plot's picture from `svgs` inside it, and links to the files in `folder`."""
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    template = environment.from_string((files(__package__) / "page.html").read_text(encoding="utf-8"))
+    return template.render(
+        stamp=stamp("report"),
+        version=__version__,
+        title=", ".join(subject.name for subject in study.subjects),
+        verdicts=verdicts,
+        notes=study.notes,
+        sections=parts,
+        pictures={name: base64.b64encode(svg).decode() for name, svg in svgs.items()},
+        folder=folder,
+    )
+
+
+def _sets(subjects: Sequence[Subject]) -> Table:
+    rows = []
+    for subject in subjects:
+        info, errors = subject.pdf.metadata, subject.errors
+        kind = "none" if isinstance(errors, str) else f"{info.error_type} at {errors.level:.3g}%"
+        order = "" if info.order_qcd is None else f"{'N' * info.order_qcd}LO"
+        coupling = "" if info.alphas_mz is None else f"{info.alphas_mz:.4f}"
+        rows.append((subject.name, info.description, kind, order, coupling, len(subject.pdf)))
+    caption = "Every band in this report is at 68%, by the set's own error type. Ratios are to the first set."
+    return Table(caption, ("set", "description", "errors", "order", "alpha_s(MZ)", "members"), rows, 4)
+
+
+def _fits(subjects: Sequence[Subject]) -> list[Table]:
+    rows = [
+        (name, s.points, f"{s.chi2_exp / s.points:.3f}", f"{s.chi2_t0 / s.points:.3f}")
+        for name, s in ((each.name, each.fit.result.summary) for each in subjects if each.fit)
+    ]
+    caption = "chi2 per point of member 0, as each fit recorded it, to its own central data, with its own t0."
+    return [Table(caption, ("fit", "points", "experimental", "t0"), rows)] if rows else []
+
+
+def _chi2(comparison: DataComparison | None) -> list[Table]:
+    if comparison is None:
+        return []
+    columns = {
+        f"{each.subject.name}\n{kind}": chi2
+        for each in comparison.predictions
+        for kind, chi2 in each.chi2.items()
+    }
+    rows = [
+        (name, points, *(f"{chi2[name]:.3f}" for chi2 in columns.values()))
+        for name, points in comparison.points.items()
+    ]
+    t0 = f" The t0 set is {comparison.t0}." if comparison.t0 else ""
+    caption = f"chi2 per point of member 0 to the central data.{t0} The total includes the correlations between datasets."
+    return [Table(caption, ("dataset", "points", *columns), rows)]
+
+
+def _sums(subjects: Sequence[Subject]) -> list[Table]:
+    rows = []
+    for subject in subjects:
+        for rule, (values, expected) in expected_sums(subject).items():
+            centre, error = subject.spread(values)
+            worst = int(np.abs(values - expected).argmax())
+            found = f"{centre:z.4f}" + ("" if isinstance(subject.errors, str) else f" ± {error:.4f}")
+            scale = f"{subject.q_range[0]:g}"
+            rows.append((subject.name, rule, scale, expected, found, f"{values[worst]:z.4f}", worst))
+    header = ("set", "sum", "Q (GeV)", "expected", "found", "worst", "in member")
+    return (
+        [Table("Integrals over each grid's range of x, at its lowest scale.", header, rows, 2)]
+        if rows
+        else []
+    )
+
+
+def _vetoes(subjects: Sequence[Subject]) -> list[Table]:
+    tables = []
+    for subject in subjects:
+        if subject.fit is not None:
+            records = subject.fit.result.records
+            reasons = Counter(record.veto for record in records if record.veto)
+            rows = [
+                (reason, ", ".join(str(r.replica) for r in records if r.veto == reason), count)
+                for reason, count in reasons.most_common()
+            ]
+            caption = f"{subject.name}: {reasons.total()} of {len(records)} trained replicas vetoed."
+            tables.append(Table(caption, ("reason", "replicas", "count") if rows else (), rows, 2))
+    return tables

@@ -1,0 +1,132 @@
+"""A figure as its numbers. The picture and the CSV table are both made from these, so they cannot disagree."""
+
+import csv
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.common.errors import InputError, did_you_mean
+
+COLUMNS = ("panel", "series", "x", "y", "low", "high")
+
+Style = Literal["curve", "points", "data", "bars"]
+
+
+@dataclass(frozen=True)
+class Label:
+    """Plain `text`, which is never read as markup, and gridtool's own mathtext for it, if any."""
+
+    text: str
+    math: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """`y[point]` against `x[point]`, with its interval from `low` to `high`. NaN is a gap.
+
+    `colour` counts along the palette. `columns` are further values `[point]` for the CSV table.
+    """
+
+    label: Label
+    x: Floats
+    y: Floats
+    low: Floats | None = None
+    high: Floats | None = None
+    style: Style = "curve"
+    colour: int = 0
+    columns: Mapping[str, Sequence[object] | np.ndarray] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """One pair of axes, with a rule at `reference`. If `rows` names the points, they run down the side."""
+
+    title: Label
+    x_label: Label
+    y_label: Label
+    series: Sequence[Series]
+    log_x: bool = False
+    log_y: bool = False
+    reference: float | None = None
+    limits: tuple[float, float] | None = None
+    rows: Sequence[str] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Plot:
+    """A figure. `name` is the stem of its files, and `heading` is printed on it."""
+
+    name: str
+    heading: Label
+    caption: str
+    panels: Sequence[Panel]
+    columns: int = 3
+
+    def only(self, titles: Sequence[str]) -> "Plot":
+        """The same with just the panels that have these titles."""
+        known = {panel.title.text: panel for panel in self.panels}
+        for title in titles:
+            if title not in known:
+                remedy = did_you_mean(title, known) or f" Choose among {', '.join(known)}."
+                raise InputError(f"The figure has no panel '{title}'.{remedy}")
+        return replace(self, panels=[known[title] for title in dict.fromkeys(titles)])
+
+    def pages(self, size: int = 12) -> list["Plot"]:
+        """Its panels in figures of at most `size`, whose names are numbered."""
+        return [
+            replace(self, name=f"{self.name}_{start // size + 1}", panels=self.panels[start : start + size])
+            for start in range(0, len(self.panels), size)
+        ]
+
+    def csv(self) -> str:
+        """A row for each point drawn. An empty cell has no value."""
+        drawn = [(panel, series) for panel in self.panels for series in panel.series]
+        extra = list(dict.fromkeys(name for _, series in drawn for name in series.columns))
+        text = io.StringIO()
+        writer = csv.writer(text)
+        writer.writerow(map(_cell, (*COLUMNS, *extra)))
+        for panel, series in drawn:
+            names = _cell(panel.title.text), _cell(series.label.text)
+            given = (series.x, series.y, series.low, series.high, *map(series.columns.get, extra))
+            cells = ([""] * len(series.x) if c is None else map(_cell, np.asarray(c).tolist()) for c in given)
+            writer.writerows((*names, *row) for row in zip(*cells, strict=True))
+        return text.getvalue()
+
+
+def _cell(value: object) -> str:
+    """A number, or text that no spreadsheet takes for a formula.
+
+    >>> _cell(-1.5), _cell("=A1"), _cell(float("nan"))
+    ('-1.5', "'=A1", '')
+    """
+    if isinstance(value, str):
+        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    return f"{value:.10g}" if value == value else ""
+
+
+def divide(top: Floats, bottom: Floats) -> Floats:
+    """top / bottom, and NaN where `bottom` is zero."""
+    return top / np.where(bottom == 0, np.nan, bottom)
+
+
+def ratio(series: Series, to: Floats) -> Series:
+    """A series divided by `to[point]`, which its table keeps as `divided_by`."""
+    low = high = None
+    if series.low is not None and series.high is not None:
+        low, high = np.sort([divide(series.low, to), divide(series.high, to)], axis=0)
+    columns = {**series.columns, "divided_by": to}
+    return Series(
+        series.label, series.x, divide(series.y, to), low, high, series.style, series.colour, columns
+    )
+
+
+def ratio_limits(ratios: Sequence[Series]) -> tuple[float, float]:
+    """A range about 1 that shows most of each band, and not the blow-up where the denominator vanishes."""
+    edges = [np.abs(edge - 1) for s in ratios for edge in (s.y, s.low, s.high) if edge is not None]
+    typical = [np.quantile(edge[edge == edge], 0.75) for edge in edges if (edge == edge).any()]
+    half = float(np.clip(2 * max(typical, default=1), 0.03, 1.2))
+    return 1 - half, 1 + half

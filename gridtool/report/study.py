@@ -1,0 +1,100 @@
+"""Sets under comparison, and every figure that can be made of them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from gridtool.common.errors import InputError, did_you_mean
+from gridtool.fit import Runcard
+from gridtool.report import partons
+from gridtool.report.data import DataComparison, chi2_plot, compare_with_data, data_plot
+from gridtool.report.health import Verdict, judge
+from gridtool.report.luminosity import SQRT_S, check_energy, luminosity_plots
+from gridtool.report.plots import Plot
+from gridtool.report.subjects import Source, read_subjects, scales
+from gridtool.report.training import training_plot
+
+KINDS = ("bands", "ratios", "luminosities", "luminosity-ratios", "distances", "chi2", "data", "training")
+
+
+class Study:
+    """Sets, of which the first is the reference, at the scales `q` and the collider energy `sqrt_s` (GeV).
+
+    The data are those of `runcard`, or else of the first set that is a gridtool fit. `theory` overrides
+    their theory folder. They are read only if a figure or a verdict needs them.
+    """
+
+    def __init__(
+        self,
+        sets: Source | Sequence[Source],
+        *,
+        runcard: Runcard | str | Path | None = None,
+        theory: str | Path | None = None,
+        q: Sequence[float] = (),
+        sqrt_s: float = SQRT_S,
+    ) -> None:
+        check_energy(sqrt_s)
+        self.subjects = read_subjects(sets)
+        self.scales, self.sqrt_s = scales(self.subjects, q), sqrt_s
+        self._runcard, self._theory = runcard, theory
+        self._data_notes: list[str] = []
+
+    @cached_property
+    def _luminosities(self) -> tuple[Plot, Plot]:
+        return luminosity_plots(self.subjects, self.sqrt_s)
+
+    @cached_property
+    def comparison(self) -> DataComparison | None:
+        """The sets against the data, if there are any."""
+        comparison, self._data_notes = compare_with_data(self.subjects, self._runcard, self._theory)
+        return comparison
+
+    @property
+    def notes(self) -> list[str]:
+        """What is left out of the figures made so far and why, and what else their reader should know."""
+        bare = [f"No band is drawn for {s.errors}" for s in self.subjects if isinstance(s.errors, str)]
+        return list(dict.fromkeys(bare + self._data_notes))
+
+    def verdicts(self) -> list[Verdict]:
+        """The health of each set."""
+        return [judge(subject, self.comparison) for subject in self.subjects]
+
+    def plots(self, kind: str) -> list[Plot]:
+        """All the figures of one of the `KINDS`: none, if these sets allow none."""
+        first, *others = self.subjects
+        match kind:
+            case "bands":
+                return [partons.bands(self.subjects, q) for q in self.scales]
+            case "ratios":
+                return [partons.ratios(self.subjects, q) for q in self.scales]
+            case "luminosities":
+                return [self._luminosities[0]]
+            case "luminosity-ratios":
+                return [self._luminosities[1]]
+            case "distances":
+                usable = [
+                    s for s in others if not (isinstance(s.errors, str) and isinstance(first.errors, str))
+                ]
+                return [partons.distances(first, other, q) for other in usable for q in self.scales]
+            case "chi2":
+                return [chi2_plot(self.comparison)] if self.comparison else []
+            case "data":
+                return [data_plot(self.comparison)] if self.comparison else []
+            case "training":
+                return [training_plot(subject) for subject in self.subjects if subject.fit]
+        remedy = did_you_mean(kind, KINDS) or f" Choose among {', '.join(KINDS)}."
+        raise InputError(f"There is no figure '{kind}'.{remedy}")
+
+    def plot(self, kind: str, panels: Sequence[str] = ()) -> Plot:
+        """One figure, at the first of the scales. `panels` names the partons, channels or datasets to keep."""
+        if kind in ("chi2", "data") and self.comparison is None:
+            cause = " ".join(self._data_notes) or "No set is a gridtool fit. Select the data with --runcard."
+            raise InputError(f"The figure '{kind}' needs data. {cause}")
+        plots = self.plots(kind)
+        if kind == "distances" and not (plots and len(self.subjects) == 2):
+            raise InputError("Distances are between two sets. Give two, one or both with error members.")
+        if kind == "training" and not (plots and len(self.subjects) == 1):
+            raise InputError(
+                "Training curves are those of one fit. Give one folder that `gridtool fit` wrote."
+            )
+        return plots[0].only(panels) if panels else plots[0]

@@ -1,0 +1,95 @@
+"""How the replicas of a fit trained."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.fit import ReplicaRecord
+from gridtool.fit.run import Run
+from gridtool.report.plots import Label, Panel, Plot, Series, divide
+from gridtool.report.subjects import Fit, Subject
+
+_PARTS = ("training", "validation")
+
+
+def column(records: Sequence[ReplicaRecord], name: str) -> Floats:
+    """One figure of each record, as `[replica]`."""
+    return np.array([getattr(record, name) for record in records], dtype=float)
+
+
+def per_point(records: Sequence[ReplicaRecord], part: str) -> Floats:
+    """The `training` or `validation` chi2 per point, as `[replica]`: NaN if that part has no points."""
+    return divide(column(records, f"chi2_{part}"), column(records, f"points_{part}"))
+
+
+def members(fit: Fit) -> list[ReplicaRecord]:
+    """The records of the replicas that are in the set."""
+    return [record for record in fit.result.records if record.member is not None]
+
+
+def training_curves(history: Floats, points: Floats) -> tuple[Floats, Floats]:
+    """Epochs `[stage]`, and the chi2 per point there as `[replica, part, stage]`.
+
+    `history[replica, stage, (epoch, training, validation)]` has totals over `points[replica, part]`, at epochs of
+    each replica's own. They are interpolated, and a replica that has stopped keeps its last value, so that
+    the spread is always that of the same replicas.
+    """
+    epochs = np.linspace(np.nanmax(np.nanmin(history[..., 0], axis=1)), np.nanmax(history[..., 0]), 150)
+    entries = (own[np.isfinite(own[:, 0])] for own in history)
+    totals = np.array([[np.interp(epochs, own[:, 0], own[:, part]) for part in (1, 2)] for own in entries])
+    return epochs, divide(totals, points[..., None])
+
+
+def training_plot(subject: Subject) -> Plot:
+    """The curves, if the checkpoint is still there, and where the set's replicas ended."""
+    fit = subject.fit
+    assert fit is not None
+    kept, panels = members(fit), []
+    caption = (
+        f"The replicas in {subject.name}. Training and validation chi2 are to each replica's pseudodata, with the "
+        "t0 covariance: about 2 per point is expected."
+    )
+    if (checkpoint := Run(fit.result.folder).checkpoint()) is None:
+        caption += " The training curves are left out, since run/checkpoint.npz is missing or damaged."
+    else:
+        caption += (
+            " The curves are the median and the central 68%; a replica that has stopped keeps its last value."
+        )
+        panels.append(_curves(checkpoint[0].history[[record.replica - 1 for record in kept]], kept))
+
+    numbers = {"replica": column(kept, "replica"), "member": column(kept, "member")}
+    x, y = (per_point(kept, part) for part in _PARTS)
+    replicas = Label("replicas")
+    ends = Series(replicas, x, y, style="points", colour=2, columns=numbers)
+    panels.append(Panel(Label("at the best epoch"), *(_chi2(part) for part in _PARTS), [ends]))
+    limit = fit.runcard.training.epochs
+    for title, label, values, span in (
+        (f"epochs run, of at most {limit}", Label("epochs"), column(kept, "epochs"), (0, limit)),
+        (
+            "against the central data",
+            _chi2("experimental"),
+            column(kept, "chi2_exp") / fit.result.summary.points,
+            None,
+        ),
+    ):
+        counts, edges = np.histogram(values, 15, span)
+        bars = Series(replicas, (edges[1:] + edges[:-1]) / 2, counts.astype(float), style="bars", colour=2)
+        panels.append(Panel(Label(title), label, replicas, [bars]))
+    return Plot(f"training_{subject.colour + 1}", Label(f"Training of {subject.name}"), caption, panels, 2)
+
+
+def _chi2(kind: str) -> Label:
+    return Label(f"{kind} chi2 per point", rf"{kind} $\chi^2$ per point")
+
+
+def _curves(history: Floats, records: Sequence[ReplicaRecord]) -> Panel:
+    points = np.column_stack([column(records, f"points_{part}") for part in _PARTS])
+    epochs, chi2 = training_curves(history, points)
+    low, median, high = np.quantile(chi2, [0.16, 0.5, 0.84], axis=0)
+    series = [
+        Series(Label(part), epochs, median[i], low[i], high[i], colour=i) for i, part in enumerate(_PARTS)
+    ]
+    # The first epochs lie decades above the rest.
+    limits = 0.95 * float(np.nanmin(low)), 1.1 * float(np.nanmax(high[:, len(epochs) // 10 :]))
+    return Panel(Label("training curves"), Label("epoch"), _chi2("t0"), series, limits=limits)

@@ -1,0 +1,95 @@
+"""Writing reports and single figures. matplotlib is imported only once the input has been checked."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gridtool.common.errors import InputError
+from gridtool.common.progress import progress
+from gridtool.fit import read_fit
+from gridtool.report.health import Verdict
+from gridtool.report.output import check_files, figures_in, stamp, write_files
+from gridtool.report.page import page, sections
+from gridtool.report.plots import Plot
+from gridtool.report.study import Study
+
+_PICTURES = (".pdf", ".svg", ".png")
+
+
+@dataclass(frozen=True)
+class WrittenReport:
+    """Where a report and its figure files are, its verdict on each set, and its notes."""
+
+    path: Path
+    figures: Path
+    verdicts: Sequence[Verdict]
+    notes: Sequence[str]
+
+    def __str__(self) -> str:
+        return "\n".join([*map(str, self.verdicts), f"Report: {self.path}", f"Figures: {self.figures}"])
+
+
+def check_report(path: str | Path, force: bool = False, figures: Path | None = None) -> Path:
+    """Raise an `InputError` unless a report can be written to `path`; return the folder of its figures."""
+    path = Path(path)
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path} does not end in .html. Give a file's name, such as report.html.")
+    folder = figures or path.with_name(f"{path.stem}_figures")
+    check_files([path, folder / "luminosities.pdf", *figures_in(folder)], "report", force)
+    return folder
+
+
+def write_report(
+    study: Study, path: str | Path, *, force: bool = False, figures: Path | None = None
+) -> WrittenReport:
+    """Write one HTML file, and each figure as PDF and CSV in `figures`: by default NAME_figures, beside it.
+
+    `force` replaces an earlier report, once the new one is whole. Other files among its figures are kept.
+    """
+    path, folder = Path(path), check_report(path, force, figures)
+    verdicts, parts = study.verdicts(), sections(study)
+    from gridtool.report.drawing import render
+
+    plots = [plot for part in parts for plot in part.plots]
+    files: dict[Path, bytes] = {}
+    svgs: dict[str, bytes] = {}
+    with progress("Drawing the report") as show:
+        for plot in plots:
+            show(len(svgs) / len(plots), plot.name)
+            pictures = render(plot, ("svg", "pdf"), stamp("report"))
+            svgs[plot.name] = pictures["svg"]
+            files[folder / f"{plot.name}.csv"] = plot.csv().encode()
+            files[folder / f"{plot.name}.pdf"] = pictures["pdf"]
+    html = page(study, verdicts, parts, svgs, Path(os.path.relpath(folder, path.parent)).as_posix())
+    stale = set(figures_in(folder)) - set(files)
+    write_files({path: html.encode(), **files}, "report", force)
+    for file in stale:
+        file.unlink()
+    return WrittenReport(path, folder, verdicts, study.notes)
+
+
+def write_fit_report(folder: str | Path) -> WrittenReport:
+    """Write, or write again, a finished fit's `report.html`, with its figure files in `run/figures/`."""
+    folder = Path(folder)
+    study = Study(read_fit(folder))
+    return write_report(study, folder / "report.html", force=True, figures=folder / "run" / "figures")
+
+
+def check_plot(path: str | Path, force: bool = False) -> Path:
+    """Raise an `InputError` unless a figure can be written to `path`; return the path of its table."""
+    path = Path(path)
+    if path.suffix.lower() not in _PICTURES:
+        raise InputError(f"{path} names no format. End it in one of {', '.join(_PICTURES)}.")
+    check_files([path, table := path.with_suffix(".csv")], "figure", force)
+    return table
+
+
+def write_plot(plot: Plot, path: str | Path, *, force: bool = False) -> Path:
+    """Write a figure as PDF, SVG or PNG, by the ending of `path`, and its numbers beside it; return their path."""
+    table, kind = check_plot(path, force), Path(path).suffix[1:].lower()
+    from gridtool.report.drawing import render
+
+    picture = render(plot, [kind], stamp("figure"))[kind]
+    write_files({Path(path): picture, table: plot.csv().encode()}, "figure", force)
+    return table
