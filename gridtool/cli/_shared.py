@@ -9,6 +9,7 @@ import numpy as np
 
 PATH = click.Path(path_type=Path)
 
+runcard = click.argument("runcard", type=PATH, required=False)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 output = click.option("-o", "--output", required=True, type=PATH, metavar="DIR", help="The folder to write.")
 force = click.option("--force", is_flag=True, help="Replace what gridtool wrote there before.")

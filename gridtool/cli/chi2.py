@@ -15,19 +15,19 @@ _log = logging.getLogger(__name__)
 
 @click.command()
 @click.argument("source", metavar="SET")
-@click.argument("runcard", type=_shared.PATH)
+@_shared.runcard
 @_shared.theory
 @click.option("--member", type=click.IntRange(0), default=0, metavar="K", help="The member; by default 0.")
 @click.option("--t0", metavar="SET", help="The t0 set; by default the runcard's, or else SET's member 0.")
 @_shared.as_json
 def command(
-    source: str, runcard: Path, theory: Path | None, member: int, t0: str | None, as_json: bool
+    source: str, runcard: Path | None, theory: Path | None, member: int, t0: str | None, as_json: bool
 ) -> None:
     """Experimental and t0 chi2 of one member of SET, to the central data that RUNCARD selects."""
     settings = read_runcard(runcard).override(theory=theory)
     tables = settings.theory_folder()
     pdf = lha.load(source, [member])
-    t0 = t0 or settings.t0 or source
+    t0 = t0 or settings.t0_set() or source
     reference = pdf if (t0, member) == (source, 0) else lha.load(t0, [0])
     result = compare(Likelihood(settings.selection, tables, constraints=False), pdf, reference)
 

@@ -10,7 +10,7 @@ from gridtool.fit import fit
 
 
 @click.command()
-@click.argument("runcard", type=_shared.PATH)
+@_shared.runcard
 @_shared.output
 @_shared.theory
 @click.option("--replicas", type=click.IntRange(min=1), help="How many replicas the set has.")
@@ -19,7 +19,7 @@ from gridtool.fit import fit
 @_shared.force
 @_shared.as_json
 def command(
-    runcard: Path,
+    runcard: Path | None,
     output: Path,
     theory: Path | None,
     replicas: int | None,
@@ -30,9 +30,12 @@ def command(
 ) -> None:
     """Fit neural-network replicas to data, and write them as an LHAPDF6 set.
 
-    RUNCARD is in gridtool's form or n3fit's. Run the same command again to resume a fit that was stopped.
+    RUNCARD is in gridtool's form or n3fit's; without one, the world's DIS data are fitted with the tables that ship.
+    Run the same command again to resume a fit that was stopped.
     """
-    result = fit(runcard, output, theory=theory, replicas=replicas, epochs=epochs, seed=seed, force=force)
+    result = fit(
+        runcard, output=output, theory=theory, replicas=replicas, epochs=epochs, seed=seed, force=force
+    )
     if as_json:
         _shared.print_json(asdict(result.summary))
     else:

@@ -14,14 +14,14 @@ def command() -> None:
 
 
 @command.command()
-@click.argument("runcard", type=_shared.PATH)
+@_shared.runcard
 @_shared.output
 @_shared.theory
 @click.option("--card", metavar="CARD", help="A theory card's file, or lo, nlo or nnlo: make DIS tables.")
 @_shared.force
 @_shared.as_json
 def build(
-    runcard: Path, output: Path, theory: Path | None, card: str | None, force: bool, as_json: bool
+    runcard: Path | None, output: Path, theory: Path | None, card: str | None, force: bool, as_json: bool
 ) -> None:
     """Write the FK tables and C-factors that RUNCARD needs, from a theory's grids or, for DIS, from a card.
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
 from rich.console import Console
@@ -18,7 +18,8 @@ def progress(title: str) -> Iterator[Callable[..., None]]:
     label, note = (TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[detail]}"))
     live = console.is_terminal or console.is_jupyter
     columns = (label, BarColumn(), TimeRemainingColumn(), note)
-    with Progress(*columns, console=console, transient=True, disable=not live, redirect_stdout=False) as bar:
+    bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    with bar if live else nullcontext():
         task = bar.add_task(title, total=1.0, detail="")
         last_line = time.monotonic()
 

@@ -55,7 +55,7 @@ def read_yaml(path: Path, loader: type[Loader] = StrictLoader) -> Any:
 
 
 class Settings(BaseModel):
-    """Frozen settings that refuse an unknown key and suggest the right one."""
+    """Frozen settings that refuse an unknown key and suggest the right one. An empty section has its defaults."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, populate_by_name=True)
 
@@ -68,6 +68,8 @@ class Settings(BaseModel):
                 if key not in known:
                     remedy = did_you_mean(str(key), sorted(known)) or f" Known: {', '.join(sorted(known))}."
                     raise ValueError(f"unknown key '{key}'.{remedy}")
+            sections = {n for n, field in cls.model_fields.items() if isinstance(field.default, BaseModel | tuple)}
+            data = {key: value for key, value in data.items() if value is not None or key not in sections}
         return data
 
 

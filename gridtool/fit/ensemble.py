@@ -30,6 +30,10 @@ _TRIES_PER_REPLICA = 5
 Checkpoint = Callable[[Replicas, float], None]
 
 
+class HopelessFit(InputError):
+    """So many replicas are vetoed that the settings are at fault."""
+
+
 @dataclass(frozen=True)
 class Ensemble:
     """Trained replicas with their records, and the time that training took."""
@@ -63,7 +67,7 @@ def train(
     began = time.monotonic() - earlier
     records: list[ReplicaRecord] = []
     while True:
-        _train_all(trainer, replicas, lambda: checkpoint(replicas, time.monotonic() - began), title)  # noqa: B023
+        _train_all(trainer, replicas, lambda now: checkpoint(now, time.monotonic() - began), title)
         seconds = time.monotonic() - began
         for rows in _parts(np.arange(len(records), len(replicas.stretch))):
             records += _assess(problem, replicas, rows)
@@ -72,18 +76,20 @@ def train(
         if kept == wanted:
             return Ensemble(problem, replicas, judged, seconds)
         if len(records) >= max(_LEAST_TRIES, _TRIES_PER_REPLICA * kept):
-            raise InputError(_hopeless(problem, judged))
+            raise HopelessFit(_hopeless(problem, judged))
         replicas, title = trainer.extend(replicas, wanted - kept), "Training replacements"
 
 
-def _train_all(trainer: Trainer, replicas: Replicas, checkpoint: Callable[[], None], title: str) -> None:
+def _train_all(
+    trainer: Trainer, replicas: Replicas, checkpoint: Callable[[Replicas], None], title: str
+) -> None:
     state, epochs = replicas.state, trainer.problem.runcard.training.epochs
     rows, saved = ~state.stopped, time.monotonic()
     with progress(title) as show:
         while not state.stopped.all():
             trainer.round(replicas)
             if state.stopped.all() or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
-                checkpoint()
+                checkpoint(replicas)
                 saved = time.monotonic()
             done = np.where(state.stopped, 1.0, state.epoch / epochs)[rows].mean()
             show(float(done), f"{state.stopped[rows].sum()} of {rows.sum()} replicas have stopped")
@@ -121,16 +127,19 @@ def _assess(problem: Problem, replicas: Replicas, rows: Ints) -> list[ReplicaRec
         small_x = np.abs(flavours(vetoes.INTEGRABLE, vetoes.INTEGRABILITY_X)).sum(axis=-1)
     residuals = tf.constant(predictions - [draw.pseudodata for draw in draws])
     held_out = stack([splitter.hold_out(draw.trains) for draw in draws], np.float64)
-    chi2 = np.column_stack(
-        [*chi2_parts(splitter.rotate(residuals, splitter.matrices(np.float64)), held_out), *central]
-    )
+    rotated = splitter.rotate(residuals, splitter.matrices(np.float64))
+    training, validation = (part.numpy() for part in chi2_parts(rotated, held_out))
     return [
         ReplicaRecord(
-            *map(
-                int,
-                (row + 1, state.epoch[row], state.best_epoch[row], draw.trains.sum(), (~draw.trains).sum()),
-            ),  # type: ignore[arg-type]
-            *chi2[k].tolist(),
+            replica=int(row + 1),
+            epochs=int(state.epoch[row]),
+            best_epoch=int(state.best_epoch[row]),
+            points_training=int(np.sum(draw.trains)),
+            points_validation=int(np.sum(~draw.trains)),
+            chi2_training=float(training[k]),
+            chi2_validation=float(validation[k]),
+            chi2_exp=float(central[0][k]),
+            chi2_t0=float(central[1][k]),
             arc_lengths=dict(zip(vetoes.SMOOTH, arcs[k].tolist(), strict=True)),
             small_x=dict(zip(vetoes.INTEGRABLE, small_x[k].tolist(), strict=True)),
         )

@@ -3,7 +3,6 @@
 import logging
 import os
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,9 +22,9 @@ _BYTES_PER_MEMBER = 2_000_000
 
 
 def fit(
-    runcard: Runcard | str | Path,
-    output: str | Path,
+    runcard: Runcard | str | Path | None = None,
     *,
+    output: str | Path,
     theory: str | Path | None = None,
     replicas: int | None = None,
     epochs: int | None = None,
@@ -44,9 +43,9 @@ def fit(
     staged = force and (replaces or Run(staging_folder(output)).started)
     run = Run(staging_folder(output) if staged else output)
 
-    t0 = load(runcard.t0, members=[0])
+    t0 = load(source, members=[0]) if (source := runcard.t0_set()) else None
     likelihood = Likelihood(runcard.data, runcard.theory_folder())
-    inputs = {"data and theory": likelihood.digest, "t0 set": t0.digest()}
+    inputs = {"data and theory": likelihood.digest} | ({"t0 set": t0.digest()} if t0 else {})
     _require_same_settings(run, runcard, inputs)
     if not run.finished:
         _require_space(run.folder, runcard.replicas)
@@ -58,34 +57,35 @@ def fit(
     return Run(output).result()
 
 
-def _complete(run: Run, runcard: Runcard, likelihood: Likelihood, t0: PDFSet, inputs: dict[str, str]) -> None:
+def _complete(
+    run: Run, runcard: Runcard, likelihood: Likelihood, t0: PDFSet | None, inputs: dict[str, str]
+) -> None:
     # TensorFlow takes seconds to import, so bad input is refused before that. Its oneDNN rewrites gain nothing
     # here, and announce themselves on stderr at any log level.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-    from gridtool.fit.ensemble import train
+    from gridtool.fit.ensemble import HopelessFit, train
     from gridtool.fit.problem import Problem
+    from gridtool.fit.tuning import first_guess, tuned
 
-    problem = Problem(runcard, likelihood, t0)
+    problem = Problem(runcard, likelihood, t0 or first_guess(likelihood.theory.card))
     problem.draw(1)  # Whatever is wrong with the t0 covariance or the split shows before anything is written.
     with run.locked():
         _require_same_settings(run, runcard, inputs)
         if not run.started:
             run.start(runcard, inputs)
-        start = run.checkpoint()
-        log.info(
-            "%s %d replicas to %d points.",
-            "Resuming" if start else "Fitting",
-            runcard.replicas,
-            likelihood.points,
-        )
-        ensemble = train(problem, start, run.save_checkpoint)
+        try:
+            problem = tuned(problem, run, iterate_t0=t0 is None)
+            start = run.checkpoint()
+            verb = "Resuming" if start else "Fitting"
+            log.info("%s %d replicas to %d points.", verb, runcard.replicas, likelihood.points)
+            ensemble = train(problem, start, run.save_checkpoint)
+        except HopelessFit:
+            run.discard()  # It cannot be resumed, and would keep better settings out of its folder.
+            raise
 
         pdf = ensemble.evolved(set_name(run.folder))
-        central = replace(
-            pdf, blocks=[replace(b, xf=b.xf[:1]) for b in pdf.blocks], member_keys=(), members=(0,)
-        )
-        residuals = likelihood.predict(central)[0] - likelihood.data
+        residuals = likelihood.predict(pdf.central())[0] - likelihood.data
         summary = Summary(
             replicas=runcard.replicas,
             vetoed=sum(bool(record.veto) for record in ensemble.records),
@@ -116,7 +116,8 @@ def _require_same_settings(run: Run, runcard: Runcard, inputs: dict[str, str]) -
             )
         )
         raise InputError(
-            f"{run.folder} holds {state} fit that differs in {', '.join(differences)}. Choose another folder, or {remedy}."
+            f"{run.folder} holds {state} fit that differs in {', '.join(differences)}. "
+            f"Choose another folder, or {remedy}."
         )
 
 

@@ -29,14 +29,7 @@ Off = Annotated[bool, _only(False)]
 _LEARNING_RATES = {"Nadam": 0.001, "Adam": 0.01, "RMSprop": 0.01, "Adadelta": 1.0}
 
 
-class _Section(Settings):
-    @model_validator(mode="before")
-    @classmethod
-    def _empty_is_default(cls, data: Any) -> Any:
-        return {} if data is None else data
-
-
-class _Cuts(_Section):
+class _Cuts(Settings):
     t0pdfset: str
     q2min: float | None = None
     w2min: float | None = None
@@ -45,21 +38,21 @@ class _Cuts(_Section):
     use_t0: Annotated[bool, _only(True)] = True
 
 
-class _Theory(_Section):
+class _Theory(Settings):
     theoryid: int
 
 
-class _Optimizer(_Section):
+class _Optimizer(Settings):
     optimizer_name: own.Optimizer
     learning_rate: Positive | None = None
     clipnorm: Positive = 1.0
 
 
-class _Multiplier(own.Multiplier, _Section):
+class _Multiplier(own.Multiplier):
     threshold: Positive = 1e-6
 
 
-class _Parameters(_Section):
+class _Parameters(Settings):
     nodes_per_layer: tuple[Count, ...] = Field(min_length=2)
     activation_per_layer: tuple[own.Activation | Literal["linear"], ...]
     initializer: own.Initializer
@@ -90,7 +83,7 @@ class _Flavour(own.Exponents):
     trainable: Off = Field(True, validate_default=True)
 
 
-class _Fitting(_Section):
+class _Fitting(Settings):
     fitbasis: Annotated[str, _only("EVOL", "evolution", "NN31PC")]
     basis: tuple[_Flavour, ...]
     sum_rules: Annotated[bool | str, _only(True, "ALL", "all")] = True
@@ -98,21 +91,21 @@ class _Fitting(_Section):
 
     @model_validator(mode="after")
     def _whole_basis(self) -> Self:
-        needed = [name for name in own.NNPDF40_EXPONENTS if (name, self.fitbasis) != ("t15", "NN31PC")]
+        needed = [name for name in own.DEFAULT_EXPONENTS if (name, self.fitbasis) != ("t15", "NN31PC")]
         if sorted(flavour.fl for flavour in self.basis) != sorted(needed):
             raise ValueError(f"the basis {self.fitbasis} needs each of {', '.join(needed)} once.")
         return self
 
 
-class _Positivity(_Section):
+class _Positivity(Settings):
     posdatasets: tuple[Constraint, ...] = ()
 
 
-class _Integrability(_Section):
+class _Integrability(Settings):
     integdatasets: tuple[Constraint, ...] = ()
 
 
-class N3fitRuncard(_Section):
+class N3fitRuncard(Settings):
     """The keys of an n3fit runcard. Those that cannot change a fit are read and left aside."""
 
     description: str = own.Runcard.model_fields["description"].default
@@ -123,8 +116,8 @@ class N3fitRuncard(_Section):
     fitting: _Fitting
     positivity: _Positivity = _Positivity()
     integrability: _Integrability = _Integrability()
-    added_filter_rules: tuple[Rule, ...] | None = None
-    drop_internal_rules: tuple[str, ...] | None = None
+    added_filter_rules: tuple[Rule, ...] = ()
+    drop_internal_rules: tuple[str, ...] = ()
     trvlseed: Seed
     nnseed: Seed
     mcseed: Seed = 0
@@ -183,8 +176,8 @@ class N3fitRuncard(_Section):
             "data": {
                 "datasets": datasets,
                 **self.datacuts.model_dump(include={"q2min", "w2min", "maxTau"}, exclude_none=True),
-                "rules": self.added_filter_rules or (),
-                "drop_internal_rules": self.drop_internal_rules or (),
+                "rules": self.added_filter_rules,
+                "drop_internal_rules": self.drop_internal_rules,
                 "positivity": self.positivity.posdatasets,
                 "integrability": self.integrability.integdatasets,
             },

@@ -104,8 +104,8 @@ class Polynomials:
         mixing = np.einsum("ca,cb->abc", first, second).reshape(flavours**2, -1).astype(np.float32)
         weights = table.weights[..., nodes - 1 :: -1, nodes - 1 :: -1].astype(np.float32)
         x = self._sampling.index(table.x[nodes - 1 :: -1])
-        used = weights.any(axis=1)
-        reach = nodes - (used.any(axis=1) | used.any(axis=2))[:, ::-1].argmax(axis=1)
+        used = np.asarray(weights.any(axis=(1, 2)) | weights.any(axis=(1, 3)))
+        reach = nodes - used[:, ::-1].argmax(axis=1)
         for length in np.unique(reach):
             rows = np.flatnonzero(reach == length)
             forms = mixing / 2 @ weights[rows, :, :length, :length].reshape(len(rows), len(first), -1)
@@ -130,7 +130,8 @@ def _merged(terms: Sequence[Term]) -> Term:
     bins = np.unique(np.concatenate([rows for rows, _ in terms]))
     total = np.zeros((len(bins), *terms[0][1].shape[1:]), np.float32)
     for rows, weights in terms:
-        total[np.searchsorted(bins, rows), *map(slice, weights.shape[1:])] += weights
+        corner = total[(slice(None), *map(slice, weights.shape[1:]))]
+        corner[np.searchsorted(bins, rows)] += weights
     return bins, total
 
 

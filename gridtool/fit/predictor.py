@@ -9,7 +9,7 @@ from gridtool.common.arrays import Floats
 from gridtool.fit.parametrisation import Sampling
 from gridtool.fit.polynomials import Polynomials
 from gridtool.likelihood import Observable
-from gridtool.likelihood.operations import OPERATIONS
+from gridtool.likelihood.operations import OPERATIONS, Operation
 from gridtool.tables import FKTable
 
 
@@ -20,7 +20,8 @@ class Predictor:
         self, observables: Sequence[Observable], flavours: tuple[str, ...], sampling: Sampling
     ) -> None:
         tables: list[tuple[int, FKTable]] = []
-        self._operations, self._sizes = [], []
+        self._operations: list[Operation] = []
+        self._sizes: list[int] = []
         for observable in observables:
             operation = OPERATIONS[observable.operation]
             self._operations.append(operation)

@@ -29,6 +29,16 @@ class ReplicaRecord:
 
 
 @dataclass(frozen=True)
+class TuningStep:
+    """A short fit: how much it changed t0 and the exponents' ranges, and the ranges after it."""
+
+    t0_change: float
+    exponents_change: float
+    stable: bool
+    exponents: dict[str, dict[str, list[float]]]
+
+
+@dataclass(frozen=True)
 class Summary:
     """`chi2_exp` and `chi2_t0` are member 0's totals to the central data. The rest count every replica trained."""
 

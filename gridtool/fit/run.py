@@ -1,8 +1,9 @@
 """A fit's `run/` folder: its settings, its checkpoint and its records."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from gridtool import __version__
 from gridtool.common.cache import load_arrays, save_arrays
 from gridtool.common.errors import InputError
 from gridtool.common.files import replacing
-from gridtool.fit.records import FitResult, ReplicaRecord, Summary
+from gridtool.fit.records import FitResult, ReplicaRecord, Summary, TuningStep
 from gridtool.fit.runcard import read_runcard
 from gridtool.fit.settings import Runcard
 from gridtool.fit.state import Replicas
@@ -66,18 +67,42 @@ class Run:
             json.dumps({"format": FORMAT_VERSION, "gridtool": __version__, "inputs": inputs}, indent=1),
         )
 
+    def discard(self) -> None:
+        """Remove an unfinished run, and its folder if that holds nothing else."""
+        shutil.rmtree(self.folder / "run")
+        with suppress(OSError):
+            self.folder.rmdir()
+
     def runcard(self) -> Runcard:
-        """The settings, with every default written out."""
-        self._stamp()
-        return read_runcard(self.path("runcard.yml"))
+        """The settings, with every default written out, and with the t0 set and exponents that tuning reached."""
+        runcard, steps = self._asked(), self.tuning()
+        if not steps:
+            return runcard
+        t0 = self.t0_folder(len(steps))
+        return runcard.with_exponents(steps[-1].exponents).model_copy(
+            update={"t0": str(t0)} if t0.exists() else {}
+        )
 
     def differences(self, runcard: Runcard, inputs: Mapping[str, str]) -> list[str]:
-        """The settings and inputs in which this run differs. Where the theory and the t0 set lie does not count."""
+        """The settings and inputs in which this run differs. Where the inputs lie does not count."""
         stored = self._stamp()["inputs"]
-        old, new = (card.model_dump(exclude={"theory", "t0"}) for card in (self.runcard(), runcard))
+        old, new = (card.model_dump(exclude={"theory", "t0", "data"}) for card in (self._asked(), runcard))
         return _changed_keys(old, new) or [
-            name for name in stored | inputs if stored.get(name) != inputs.get(name)
+            name for name in sorted({*stored, *inputs}) if stored.get(name) != inputs.get(name)
         ]
+
+    def tuning(self) -> list[TuningStep]:
+        """The short fits so far."""
+        stored = self._read("tuning.json")["steps"] if self.path("tuning.json").exists() else []
+        return [TuningStep(**step) for step in stored]
+
+    def save_tuning(self, steps: Sequence[TuningStep]) -> None:
+        """Store the short fits, once the last one's t0 is whole."""
+        self._write("tuning.json", json.dumps({"steps": list(map(asdict, steps))}, indent=1))
+
+    def t0_folder(self, step: int) -> Path:
+        """The one-member set that a short fit, counted from 1, gave as t0."""
+        return self.path(f"t0-{step}")
 
     def save_checkpoint(self, replicas: Replicas, seconds: float) -> None:
         """Store where training stands, and how long it has taken."""
@@ -110,6 +135,10 @@ class Run:
         return FitResult(
             self.folder, Summary(**stored["summary"]), tuple(ReplicaRecord(**r) for r in stored["records"])
         )
+
+    def _asked(self) -> Runcard:
+        self._stamp()
+        return read_runcard(self.path("runcard.yml"))
 
     def _stamp(self) -> dict[str, Any]:
         if not self.started:

@@ -9,8 +9,10 @@ from gridtool.fit.settings import Runcard
 _ONLY_IN_N3FIT = {"dataset_inputs", "datacuts", "fitting", "parameters"}
 
 
-def read_runcard(path: str | Path) -> Runcard:
-    """Read a runcard. A `theory` or `t0` that exists beside it, as a relative path, means that one."""
+def read_runcard(path: str | Path | None = None) -> Runcard:
+    """Read a runcard, or give the default one. Relative paths are looked for beside it first."""
+    if path is None:
+        return Runcard()
     path = Path(path)
     keys = read_yaml(path)
     if isinstance(keys, dict) and _ONLY_IN_N3FIT & keys.keys():

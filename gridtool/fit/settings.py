@@ -1,14 +1,20 @@
-"""The settings of a fit. The defaults are the NNPDF4.0 method (arXiv:2109.02653)."""
+"""The settings of a fit. The defaults are the NNPDF4.0 method (arXiv:2109.02653) on its DIS data."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from gridtool.common.errors import InputError, did_you_mean
-from gridtool.common.settings import Settings, validate
+from gridtool.common.files import shipped
+from gridtool.common.settings import Settings, read_yaml, validate
 from gridtool.likelihood.selection import DatasetInput, Selection
 from gridtool.tables import Theory
+
+DEFAULT_THEORY = shipped("theory/dis")
+DEFAULT_T0 = shipped("theory/dis-t0")
+_DEFAULT_DATA = read_yaml(shipped("data/dis.yaml"))
 
 
 def _ordered(limits: tuple[float, float]) -> tuple[float, float]:
@@ -17,10 +23,16 @@ def _ordered(limits: tuple[float, float]) -> tuple[float, float]:
     return limits
 
 
+def _not_yes_or_no(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("this is a number, not a yes or no. Give its value.")
+    return value
+
+
 Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
-Count = Annotated[int, Field(ge=1)]
-Positive = Annotated[float, Field(gt=0)]
-Seed = Annotated[int, Field(ge=0)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_not_yes_or_no)]
+Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_yes_or_no)]
+Seed = Annotated[int, Field(ge=0), BeforeValidator(_not_yes_or_no)]
 Fraction = Annotated[float, Field(gt=0, le=1)]
 Activation = Literal["tanh", "sigmoid"]
 Initializer = Literal["glorot_normal", "glorot_uniform"]
@@ -41,15 +53,8 @@ class Exponents(Settings):
         return limits
 
 
-NNPDF40_EXPONENTS = {
-    "sng": Exponents(smallx=(1.089, 1.119), largex=(1.475, 3.119)),
-    "g": Exponents(smallx=(0.7504, 1.098), largex=(2.814, 5.669)),
-    "v": Exponents(smallx=(0.479, 0.7384), largex=(1.549, 3.532)),
-    "v3": Exponents(smallx=(0.1073, 0.4397), largex=(1.733, 3.458)),
-    "v8": Exponents(smallx=(0.5507, 0.7837), largex=(1.516, 3.356)),
-    "t3": Exponents(smallx=(-0.4506, 0.9305), largex=(1.745, 3.424)),
-    "t8": Exponents(smallx=(0.5877, 0.8687), largex=(1.522, 3.515)),
-    "t15": Exponents(smallx=(1.089, 1.141), largex=(1.492, 3.222)),
+DEFAULT_EXPONENTS = {
+    name: Exponents(**ranges) for name, ranges in read_yaml(shipped("data/dis-exponents.yaml")).items()
 }
 
 
@@ -63,15 +68,15 @@ class Network(Settings):
     activations: tuple[Activation, ...] | None = None
     initializer: Initializer = "glorot_normal"
     charm: Literal["fitted", "perturbative"] | None = None
-    exponents: dict[str, Exponents] = NNPDF40_EXPONENTS
+    exponents: dict[str, Exponents] = DEFAULT_EXPONENTS
 
     @field_validator("exponents")
     @classmethod
     def _every_flavour(cls, given: dict[str, Exponents]) -> dict[str, Exponents]:
-        for name in given.keys() - NNPDF40_EXPONENTS.keys():
-            known = did_you_mean(name, NNPDF40_EXPONENTS) or f" Known: {', '.join(NNPDF40_EXPONENTS)}."
+        for name in given.keys() - DEFAULT_EXPONENTS.keys():
+            known = did_you_mean(name, DEFAULT_EXPONENTS) or f" Known: {', '.join(DEFAULT_EXPONENTS)}."
             raise ValueError(f"unknown flavour '{name}'.{known}")
-        return NNPDF40_EXPONENTS | given
+        return DEFAULT_EXPONENTS | given
 
     @model_validator(mode="after")
     def _one_activation_a_layer(self) -> Self:
@@ -105,6 +110,14 @@ class Training(Settings):
     tolerance: Annotated[float, Field(ge=0, le=0.2)] = 0.05
 
 
+class Tuning(Settings):
+    """The short fits that iterate t0 where none is named, and the exponents' ranges where `exponents` is set."""
+
+    exponents: bool = False
+    replicas: Annotated[int, Field(ge=2)] = 16
+    epochs: Count = 5000
+
+
 class Seeds(Settings):
     """The seeds of the split, of the networks' starting points, and of the pseudodata."""
 
@@ -122,13 +135,25 @@ class Runcard(Settings):
     """All that defines a fit, besides the contents of its theory folder and its t0 set."""
 
     description: str = "A neural-network fit made with gridtool"
-    data: Selection
-    theory: str | None = None
+    data: Selection = Selection(**_DEFAULT_DATA)
+    theory: str | None = Field(None, coerce_numbers_to_str=True)
     t0: str | None = None
     replicas: Count = 100
     seed: Seeds = Seeds(split=1, network=1, pseudodata=1)
     network: Network = Network()
     training: Training = Training()
+    tuning: Tuning = Tuning()
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _default_data(cls, given: Any) -> Any:
+        """Each key that is left out has its default. The default positivity sets bring their cuts with them."""
+        if not isinstance(given, dict):
+            return given
+        rules = given.get("rules") or []
+        if "positivity" not in given and isinstance(rules, list | tuple):
+            rules = [*rules, *_DEFAULT_DATA["rules"]]
+        return _DEFAULT_DATA | given | {"rules": rules}
 
     @model_validator(mode="after")
     def _one_kind_of_split(self) -> Self:
@@ -155,14 +180,24 @@ class Runcard(Settings):
     ) -> Self:
         """A copy with the given settings replaced."""
         given = {"replicas": replicas, "seed": seed, "theory": theory and str(Path(theory).resolve())}
-        keys = self.model_dump() | {key: value for key, value in given.items() if value is not None}
+        keys = self.model_dump()
+        keys.update({key: value for key, value in given.items() if value is not None})
         keys["training"]["epochs"] = self.training.epochs if epochs is None else epochs
         return validate(type(self), keys, "")
 
+    def with_exponents(self, exponents: Mapping[str, Any]) -> Self:
+        """A copy with other ranges for some flavours."""
+        network = self.network.model_dump()
+        network["exponents"] |= exponents
+        return self.model_copy(update={"network": Network(**network)})
+
+    def t0_set(self) -> str | None:
+        """The t0 set that the runcard names; else the one that ships, if it was made for these data and theory."""
+        is_default = self.theory is None and self.data == type(self)().data
+        return self.t0 or (str(DEFAULT_T0) if is_default else None)
+
     def theory_folder(self) -> Theory:
         """The theory that the runcard names."""
-        if self.theory is None or (self.theory.isdigit() and not Path(self.theory).is_dir()):
-            raise InputError(
-                f"No folder is known for the runcard's theory, {self.theory}. Give one with --theory."
-            )
-        return Theory(self.theory)
+        path = Path(self.theory or DEFAULT_THEORY)
+        # `override` makes a path in the current folder of the name of a fetched theory too.
+        return Theory(path.name if path.parent == Path.cwd() and not path.exists() else path)

@@ -111,7 +111,8 @@ def stack(replicas: Sequence[list[HeldOut]], dtype: type) -> list[HeldOut]:
     stacked = []
     for parts in zip(*replicas, strict=True):
         size = max(1, *(len(part.points) for part in parts))
-        points, roots = np.zeros((len(parts), size), np.int32), np.zeros((2, len(parts), size, size), dtype)
+        points = np.zeros((len(parts), size), np.int32)
+        roots: Floats = np.zeros((2, len(parts), size, size), dtype)
         for k, (held, *factors) in enumerate(parts):
             points[k, : len(held)], roots[:, k, : len(held), : len(held)] = held, factors
         stacked.append(HeldOut(tf.constant(points), tf.constant(roots[0]), tf.constant(roots[1])))

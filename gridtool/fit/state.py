@@ -31,7 +31,7 @@ class State(NamedTuple):
 
 
 class Anchor(NamedTuple):
-    """The exact chi2 at a point: `features[replica, feature]`, `chi2[replica, part]`, `gradient[replica, part, feature]`.
+    """The exact `chi2[replica, part]` and its `gradient[replica, part, feature]` at `features[replica, feature]`.
 
     The parts are training and validation.
     """
@@ -45,7 +45,8 @@ class Replicas(NamedTuple):
     """Row k is replica k + 1.
 
     `stretch` is the number of epochs to its next anchor, and 0 before its first. `rounds` counts the anchors tried.
-    `history[replica, stage, (epoch, training, validation)]` is the exact chi2 at the last anchor of each hundred epochs.
+    `history[replica, stage, (epoch, training, validation)]` is the exact chi2 at the last anchor in each hundred
+    epochs, or NaN where there was none.
     """
 
     state: State

@@ -21,6 +21,7 @@ from gridtool.fit.step import Stepper
 
 BATCH = 128  # The most replicas that train at once; this bounds the memory.
 _CPU_TILE = 16  # Replicas that one core steps together.
+_LAST_TILE = 4  # The same, once few are left.
 _LONGEST_STRETCH = 128
 _ALWAYS_SMALL = 0.002  # A curvature term counts as at least this share of the chi2.
 
@@ -60,6 +61,8 @@ class Trainer:
     """`jit_compile` chooses XLA or a plain graph for everything; by default each part takes the faster one."""
 
     def __init__(self, problem: Problem, jit_compile: bool | None = None) -> None:
+        # By default, recent GPUs multiply matrices to three digits, which the data's precision does not allow.
+        tf.config.experimental.enable_tensor_float_32_execution(False)
         self.problem = problem
         sampling, network = problem.sampling, problem.parametrisation
         shape = len(network.flavours), len(sampling.x)
@@ -153,10 +156,11 @@ class Trainer:
     def _stretch(self, batch: Replicas, running: Ints) -> tuple[State, Floats]:
         """The batch's state after a stretch, and the model's chi2 there. Like stretches share a tile."""
         order = running[np.argsort(-batch.stretch[running], kind="stable")]
-        tiles = np.split(order, range(self._tile, len(order), self._tile))
+        size = _LAST_TILE if self._tile == _CPU_TILE >= len(order) else self._tile
+        tiles = np.split(order, range(size, len(order), size))
 
         def advance(tile: Ints) -> Any:
-            padded = np.resize(tile, self._tile)  # One shape, so one compilation.
+            padded = np.resize(tile, size)  # Each shape costs a compilation.
             inputs = (batch.state, batch.stretch, batch.anchor, self._curvature, self._envelope)
             return tf.nest.map_structure(
                 lambda result: result.numpy()[: len(tile)], self.advance(*_rows(inputs, padded))

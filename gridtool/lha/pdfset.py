@@ -161,6 +161,11 @@ class PDFSet:
         """The correlation of two `values[member, ...]` over the core members; the other axes broadcast."""
         return self.errors.correlation(by_member(first, len(self)), by_member(second, len(self)))
 
+    def central(self) -> "PDFSet":
+        """A set of the first member alone."""
+        blocks = [replace(block, xf=block.xf[:1]) for block in self.blocks]
+        return PDFSet(self.name, self.metadata.updated({"NumMembers": 1}), blocks, self.member_keys[:1])
+
     def digest(self) -> str:
         """A SHA-256 of the values and keys of the members held, whatever file or archive they came from."""
         headers = [format_header(keys).decode() for keys in (self.metadata.as_keys(), *self.member_keys)]

@@ -1,0 +1,246 @@
+"""`gridtool fit` from end to end."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections import namedtuple
+
+import numpy as np
+import pytest
+
+from gridtool import lha
+from gridtool.common.errors import InputError
+from gridtool.evolution import PIDS, SET_X, TheoryCard, evolve
+from gridtool.fit import ensemble, fit, fitting, read_fit, vetoes
+from gridtool.fit.run import Run
+from gridtool.fit.trainer import Trainer
+from gridtool.likelihood import Likelihood
+
+
+def members(folder):
+    return [path.read_bytes() for path in sorted(folder.glob("*.dat"))]
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def runcard(small_runcard):
+    return small_runcard(description="A <b>small</b> fit: one\n---\ntwo")
+
+
+@pytest.fixture(scope="module")
+def fitted(runcard, gridtool, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fits") / "small"
+    done = gridtool("fit", runcard, "-o", folder, "--json")
+    assert done.exit_code == 0, done.output
+    return folder, json.loads(done.stdout)
+
+
+@pytest.fixture
+def copied(fitted, tmp_path):
+    return shutil.copytree(fitted[0], tmp_path / "small")
+
+
+def test_the_summary_and_the_set(fitted, runcard, gridtool):
+    folder, summary = fitted
+    records = read_fit(folder).records
+    assert (summary["replicas"], summary["points"], len(members(folder))) == (3, 263, 4)
+    assert summary["vetoed"] == len(records) - 3 and summary["chi2_exp"] / 263 < 1.3
+    assert (
+        summary["replica_epochs"] == sum(record.epochs for record in records) and summary["train_seconds"] > 0
+    )
+    again = json.loads(gridtool("chi2", folder, runcard, "--json").stdout)
+    assert (again["chi2_exp"], again["chi2_t0"]) == pytest.approx(
+        (summary["chi2_exp"], summary["chi2_t0"]), rel=1e-5
+    )
+    assert json.loads(gridtool("check", folder, "--json").stdout)["ok"]
+    assert "small</b> fit" in lha.load(folder).metadata.description and (folder / "report.html").exists()
+
+
+def test_every_figure_can_be_recomputed_from_the_saved_run(fitted):
+    run = Run(fitted[0])
+    settings = run.runcard()
+    likelihood = Likelihood(settings.data, settings.theory_folder())
+    covariance = likelihood.covariance(likelihood.predict(lha.load(settings.t0))[0]).dense()
+    predictions = likelihood.predict(lha.load(run.folder))
+    with np.load(run.path("draws.npz")) as draws:
+        masks, pseudodata = draws["trains"], draws["pseudodata"]
+    for record in (record for record in run.result().records if record.member):
+        mask, own = masks[record.replica - 1], predictions[record.member]
+        parts = [
+            (mask, pseudodata[record.replica - 1]),
+            (~mask, pseudodata[record.replica - 1]),
+            (mask | ~mask, likelihood.data),
+        ]
+        chi2 = [(own - d)[m] @ np.linalg.solve(covariance[np.ix_(m, m)], (own - d)[m]) for m, d in parts]
+        assert chi2 == pytest.approx([record.chi2_training, record.chi2_validation, record.chi2_t0], rel=2e-3)
+        assert run.checkpoint()[0].state.best_chi2[record.replica - 1] == pytest.approx(
+            record.chi2_validation, abs=1
+        )
+
+
+def test_lhapdf_and_pythia_read_the_written_files(fitted, oracle):
+    folder, pids = fitted[0], [21, -5, -4, -3, -2, -1, 1, 2, 3, 4, 5]
+    block = lha.load(folder, [2]).blocks[1]
+    code = """
+        import numpy as np, pythia8
+        x = np.geomspace(1e-9, 1, 3000)
+        pdfs = lhapdf.mkPDFs("small")
+        def integral(pdf, signs, power, q):
+            return np.trapezoid([a**power * sum(s * pdf.xfxQ(p, a, q) for p, s in signs) for a in x], np.log(x))
+        pythia = pythia8.Pythia("", False)
+        for line in ("Print:quiet = on", "HardQCD:all = on", "PhaseSpace:pTHatMin = 500", "PartonLevel:all = off",
+                     f"PDF:pSet = LHAGrid1:{file}"):
+            pythia.readString(line)
+        pythia.init()
+        result = {
+            "momentum": [integral(pdf, [(p, 1) for p in pids], 1, 100) for pdf in pdfs],
+            "up": [integral(pdf, [(2, 1), (-2, -1)], 0, 1.65) for pdf in pdfs],
+            "alphas": [pdf.alphasQ(91.2) for pdf in pdfs],
+            "pythia": [pythia.getPDFPtr(2212).xf(21, a, q * q) for a in knots],
+        }
+    """
+    found = oracle(
+        code, folder.parent, pids=pids, file=folder / "small_0002.dat", knots=block.x[20:180:20], q=block.q[9]
+    )
+    np.testing.assert_allclose(found["momentum"], 1, atol=2e-3)
+    np.testing.assert_allclose(found["up"], 2, atol=2e-3)
+    np.testing.assert_allclose(found["alphas"], 0.118, atol=1e-5)
+    np.testing.assert_allclose(found["pythia"], block.xf[0, block.pids.index(21), 20:180:20, 9], rtol=1e-6)
+
+
+def test_closure_holds_for_the_written_files(small_problem, small_runcard, tmp_path, monkeypatch, oracle):
+    """Data that are a known PDF's predictions give that PDF back, as LHAPDF reads it, where they constrain it."""
+    problem = small_problem()
+    truth = problem.t0.xf(SET_X, [1.65], PIDS)[..., 0] * (1 + 0.1 * np.isin(PIDS, [2, -2]))[:, None]
+    problem.likelihood.data = problem.likelihood.predict(known := evolve(truth, SET_X, TheoryCard()))[0]
+    monkeypatch.setattr(fitting, "Likelihood", lambda *_: problem.likelihood)
+    training = {"pseudodata": "none", "epochs": 4000, "stopping_patience": 1}
+    summary = fit(small_runcard(training=training), output=tmp_path / "closure").summary
+    assert summary.chi2_t0 / summary.points < 0.05
+    code = (
+        "p = lhapdf.mkPDF('closure', 0); result = [p.xfxQ(2, x, 10) + p.xfxQ(-2, x, 10) for x in (1e-3, 0.3)]"
+    )
+    expected = known.xf([1e-3, 0.3], [10], [2, -2])[0, :, :, 0].sum(axis=0)
+    np.testing.assert_allclose(oracle(code, tmp_path), expected, rtol=0.05)
+
+
+def test_a_killed_fit_ends_with_the_same_set(fitted, runcard, tmp_path):
+    folder = tmp_path / "small"
+    code = "import gridtool.cli, gridtool.fit.ensemble as e; e._SECONDS_BETWEEN_CHECKPOINTS = 0; gridtool.cli.main()"
+    command = [sys.executable, "-c", code, "fit", runcard, "-o", folder]
+    with subprocess.Popen(command) as process:
+        while not Run(folder).path("checkpoint.npz").exists() and process.poll() is None:
+            time.sleep(0.01)
+        time.sleep(0.1)
+        process.send_signal(signal.SIGKILL)
+    assert not Run(folder).finished and not Run(folder).checkpoint()[0].state.stopped.all()
+    subprocess.run(command, check=True)
+    assert members(folder) == members(fitted[0])
+
+
+def test_replacements_are_the_same_however_often_the_fit_is_interrupted(runcard, tmp_path, monkeypatch):
+    veto, round_, write = vetoes.veto, Trainer.round, fitting.write
+    monkeypatch.setattr(vetoes, "veto", lambda *figures: ["struck out", *veto(*figures)[1:]])
+    whole = fit(runcard, output=tmp_path / "a" / "set")
+    assert whole.summary.vetoed >= 1 and whole.records[0].member is None and whole.records[-1].member == 3
+
+    stops = ["first replicas", "replacements", "writing"]
+
+    def stop_at(place):
+        if stops[:1] == [place]:
+            stops.pop(0)
+            raise KeyboardInterrupt
+
+    def interrupted_round(self, replicas):
+        round_(self, replicas)
+        if replicas.state.stopped[:3].any() and len(replicas.stretch) == 3:
+            stop_at("first replicas")
+        if len(replicas.stretch) > 3 and replicas.rounds[-1] > 10:
+            stop_at("replacements")
+
+    monkeypatch.setattr(ensemble, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(Trainer, "round", interrupted_round)
+    monkeypatch.setattr(fitting, "write", lambda *a, **k: stop_at("writing") or write(*a, **k))
+    for _ in range(3):
+        with pytest.raises(KeyboardInterrupt):
+            fit(runcard, output=tmp_path / "b" / "set")
+        assert not list((tmp_path / "b" / "set").glob("*.info"))
+    with pytest.raises(InputError, match=r"unfinished fit that differs in replicas"):
+        fit(runcard, output=tmp_path / "b" / "set", replicas=4, force=True)
+    resumed = fit(runcard, output=tmp_path / "b" / "set")
+    assert members(resumed.folder) == members(whole.folder)
+    assert resumed.summary.replica_epochs == whole.summary.replica_epochs
+
+
+def test_a_finished_fit_is_kept(copied, fitted, runcard, gridtool):
+    before = snapshot(copied)
+    assert json.loads(gridtool("fit", runcard, "-o", copied, "--json").stdout) == fitted[1]
+    refused = gridtool("fit", runcard, "-o", copied, "--epochs", 99)
+    assert (
+        refused.exit_code == 2
+        and "differs in training.epochs" in refused.stderr
+        and "--force" in refused.stderr
+    )
+    assert snapshot(copied) == before
+
+
+def test_force_replaces_a_fit_only_with_a_whole_one(copied, runcard, gridtool):
+    (copied / "notes.txt").write_text("mine")
+    before = snapshot(copied)
+    hopeless = gridtool("fit", runcard, "-o", copied, "--epochs", 3, "--force")
+    assert (
+        hopeless.exit_code == 2 and "no passing epoch: 12" in hopeless.stderr and snapshot(copied) == before
+    )
+    assert gridtool("fit", runcard, "-o", copied, "--replicas", 2, "--seed", 5, "--force").exit_code == 0
+    assert len(members(copied)) == 3 and (copied / "notes.txt").read_text() == "mine"
+    assert [path.name for path in copied.parent.iterdir()] == ["small"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"data": {"datasets": ["NMC_NC_NOTFIXED_EM-F3"]}}, "NMC_NC_NOTFIXED_EM-F2"),
+        ({"data": {"datasets": ["LHCB_Z0_7TEV_DIELECTRON_Y"]}}, "LHCB_DY_7TEV_940PB"),
+        ({"t0": "no_such_set"}, "no_such_set"),
+        ({"theory": "123"}, "--theory"),
+        ({"replica": 1}, "Did you mean 'replicas'"),
+        (
+            {"data": {"datasets": [{"dataset": "HERA_CC_318GEV_EP-SIGMARED", "frac": 0}]}},
+            "no data to train on",
+        ),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(small_runcard, gridtool, tmp_path, changes, message):
+    done = gridtool("fit", small_runcard(**changes), "-o", tmp_path / "set")
+    assert done.exit_code == 2 and message in done.stderr and not list(tmp_path.iterdir())
+
+
+def test_a_damaged_t0_member_is_named(small_runcard, copied, gridtool, tmp_path):
+    member = copied / "small_0000.dat"
+    member.write_bytes(member.read_bytes()[:50_000])
+    done = gridtool("fit", small_runcard(t0=str(copied)), "-o", tmp_path / "set")
+    assert done.exit_code == 2 and "small_0000.dat" in done.stderr and not (tmp_path / "set").exists()
+
+
+def test_too_little_disk_is_refused_before_training(runcard, gridtool, tmp_path, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: namedtuple("Usage", "free")(5e6))
+    done = gridtool("fit", runcard, "-o", tmp_path / "set")
+    assert done.exit_code == 2 and "5 MB free" in done.stderr and not list(tmp_path.iterdir())
+
+
+def test_two_fits_cannot_share_a_folder(runcard, tmp_path):
+    with Run(tmp_path / "set").locked(), pytest.raises(InputError, match="Another fit is running"):
+        fit(runcard, output=tmp_path / "set")
+
+
+def test_a_run_in_a_newer_format_is_refused(copied):
+    stamp = copied / "run" / "run.json"
+    stamp.write_text(json.dumps(json.loads(stamp.read_text()) | {"format": 2}))
+    with pytest.raises(InputError, match="newer format"):
+        read_fit(copied)

@@ -1,0 +1,79 @@
+"""Hadronic data: the regrouped tables, and how far the local model is from the exact chi2."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from gridtool.evolution import EVOLUTION_BASIS
+from gridtool.fit.flavours import embedding
+from gridtool.fit.predictor import Predictor
+from gridtool.fit.trainer import Trainer
+from gridtool.likelihood import predict
+
+
+def test_regrouped_tables_give_the_same_predictions_and_gradients(global_problem):
+    likelihood, sampling, flavours = (
+        global_problem.likelihood,
+        global_problem.sampling,
+        global_problem.parametrisation.flavours,
+    )
+    observables = [*likelihood.observables, *(c.observable for c in likelihood.positivity[4:7])]
+    rng = np.random.default_rng(0)
+    centre = global_problem.reference() * (1 + 0.01 * rng.normal(size=(1, 8, 1)))
+    move = centre * 1e-5 * rng.normal(size=(8, 1))
+    xf = embedding(EVOLUTION_BASIS, flavours) @ np.concatenate([centre, centre + move, centre - move])
+    exact, up, down = predict(observables, lambda x: xf[..., sampling.index(x)])
+
+    predictor, point = (
+        Predictor(observables, flavours, sampling),
+        tf.constant(centre.reshape(1, -1), tf.float32),
+    )
+    weights = rng.normal(size=len(exact)) / np.abs(exact)
+    with tf.GradientTape() as tape:
+        tape.watch(point)
+        values = predictor(point)[0]
+        total = tf.reduce_sum(values * weights)
+    np.testing.assert_allclose(values, exact, rtol=3e-5)
+    assert tape.gradient(total, point).numpy()[0] @ move.ravel() == pytest.approx(
+        weights @ (up - down) / 2, rel=1e-3
+    )
+    np.testing.assert_allclose(
+        move.ravel() @ predictor.jacobian(point) / exact, (up - down) / 2 / exact, atol=1e-8
+    )
+
+
+def test_the_model_stays_near_the_exact_chi2_inside_its_stretches(global_problem):
+    """Training checks a stretch only at its end, so this looks at the epochs in between."""
+    trainer = Trainer(global_problem)
+    replicas = trainer.extend(None, 8)
+    while np.median(replicas.state.epoch) < 2500:
+        trainer.round(replicas)
+    rows = trainer._regroup(replicas)
+    settled = np.flatnonzero((replicas.stretch[rows] >= 64) & ~replicas.state.stopped[rows])
+    batch, misses = tf.nest.map_structure(lambda array: array[rows], replicas), []
+    for epochs in range(1, 64, 3):
+        state, modelled = trainer._stretch(
+            batch._replace(stretch=np.full(len(rows), epochs, np.int32)), settled
+        )
+        exact = trainer.anchor(state.weights, trainer._envelope, trainer._targets).chi2.numpy()
+        misses.append(np.abs(modelled - exact)[settled])
+    # In units of chi2, where training has about 5,000 and validation 1,700, and both jump by tens between epochs.
+    assert len(settled) >= 3
+    assert np.median(misses) < 0.3 and np.percentile(misses, 90) < 1.5
+    assert np.median(replicas.rounds) < 500
+
+
+def test_hadronic_training_compiles_with_xla(global_problem, small_problem):
+    chosen = [
+        d for d in global_problem.runcard.data.datasets if d.dataset.startswith(("DYE906", "D0_", "HERA_CC"))
+    ]
+    data = {"datasets": chosen, "positivity": global_problem.runcard.data.positivity[4:6]}
+    problem, results = small_problem(data=data, theory=global_problem.runcard.theory), []
+    for choice in (True, False):
+        trainer = Trainer(problem, jit_compile=choice)
+        replicas = trainer.extend(None, 2)
+        for _ in range(4):
+            trainer.round(replicas)
+            replicas.stretch[:] = 1
+        results.append(replicas.state.weights)
+    np.testing.assert_allclose(*results, atol=1e-5)

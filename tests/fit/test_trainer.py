@@ -1,0 +1,167 @@
+"""The training loop, on a small DIS fit."""
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from gridtool.evolution import EVOLUTION_BASIS
+from gridtool.fit import trainer as trainer_module
+from gridtool.fit.flavours import embedding
+from gridtool.fit.trainer import Trainer
+from gridtool.likelihood import predict
+
+
+@pytest.fixture(scope="module")
+def trainer(small_problem):
+    return Trainer(small_problem())
+
+
+def first_steps(trainer, count, steps=5):
+    replicas = trainer.extend(None, count)
+    trainer.round(replicas)
+    for _ in range(steps):
+        replicas.stretch[:] = 1
+        trainer.round(replicas)
+    return replicas
+
+
+def finished(trainer, replicas):
+    while not replicas.state.stopped.all():
+        trainer.round(replicas)
+    return replicas
+
+
+def plain_steps(problem, replica, steps):
+    """The method as it is written down: dense covariance, double precision, automatic gradients, Keras' Nadam."""
+    likelihood, network, sampling, draw = (
+        problem.likelihood,
+        problem.parametrisation,
+        problem.sampling,
+        problem.draw(replica),
+    )
+    mask, size = draw.trains, 8 * len(sampling.x)
+    inverse = np.linalg.inv(problem.covariance.dense()[np.ix_(mask, mask)])
+    units = embedding(EVOLUTION_BASIS, network.flavours) @ np.eye(size).reshape(size, 8, -1)
+
+    def value(observable, xf):
+        operands = [type(observable)(observable.name, [operand]) for operand in observable.operands]
+        return observable.combine(
+            [xf @ predict([o], lambda x: units[..., sampling.index(x)]) for o in operands]
+        )
+
+    layers = [tf.Variable(layer) for layer in network.layers(tf.constant(draw.weights[None], tf.float64))]
+    optimiser = keras.optimizers.Nadam(learning_rate=2.621e-3, clipnorm=6.073e-6)
+    for _ in range(steps):
+        with tf.GradientTape() as tape:
+            xf = tf.reshape(network.xf(layers, sampling, sampling.envelope(draw.exponents[None])), [1, -1])
+            residuals = (tf.concat([value(o, xf) for o in likelihood.observables], 1) - draw.pseudodata)[0][
+                mask
+            ]
+            loss = tf.reduce_sum(residuals * tf.linalg.matvec(inverse, residuals))
+            for constraint in likelihood.positivity:
+                loss += tf.reduce_sum(keras.activations.elu(-184.8 * value(constraint.observable, xf), 1e-7))
+            for constraint in likelihood.integrability:
+                loss += tf.reduce_sum((10 * value(constraint.observable, xf)) ** 2)
+        optimiser.apply(tape.gradient(loss, layers), layers)
+    return network.flatten(layers).numpy()[0]
+
+
+def test_the_first_steps_are_those_of_a_plain_implementation(trainer):
+    replicas = first_steps(trainer, 2)
+    for row in (0, 1):
+        expected = plain_steps(trainer.problem, row + 1, 5)
+        assert np.abs(expected - trainer.problem.draw(row + 1).weights).max() > 5e-3
+        np.testing.assert_allclose(replicas.state.weights[row], expected, atol=5e-6)
+
+
+def test_xla_and_the_plain_graph_take_the_same_first_steps_with_no_python(trainer):
+    compiled, plain = (Trainer(trainer.problem, jit_compile=choice) for choice in (True, False))
+    np.testing.assert_allclose(
+        first_steps(compiled, 3).state.weights, first_steps(plain, 3).state.weights, atol=5e-6
+    )
+    traced = [f for part in (plain.anchor, plain.advance) for f in part._list_all_concrete_functions()]
+    graphs = [function.graph.as_graph_def() for function in traced]
+    operations = {
+        n.op for g in graphs for nodes in (g.node, *(f.node_def for f in g.library.function)) for n in nodes
+    }
+    assert {"Tanh", "StatelessWhile"} <= operations and not any("PyFunc" in name for name in operations)
+
+
+def test_a_replica_is_the_same_in_any_batch(trainer):
+    alone, among = first_steps(trainer, 2), first_steps(trainer, 19)
+    np.testing.assert_array_equal(alone.exponents, among.exponents[:2])
+    np.testing.assert_allclose(alone.anchor.chi2, among.anchor.chi2[:2], rtol=1e-4)
+    np.testing.assert_allclose(alone.state.weights, among.state.weights[:2], atol=5e-6)
+    one, two = trainer.problem.draw(1), trainer.problem.draw(2)
+    assert all(np.any(getattr(one, name) != getattr(two, name)) for name in vars(one))
+
+
+def test_a_replica_that_is_not_a_number_leaves_the_others_untouched(trainer):
+    healthy, damaged = first_steps(trainer, 12), first_steps(trainer, 12)
+    damaged.state.weights[1, 0] = np.nan
+    for _ in range(10):
+        for replicas in (healthy, damaged):
+            replicas.stretch[:] = 1
+            trainer.round(replicas)
+    assert (
+        damaged.state.stopped.tolist() == [row == 1 for row in range(12)]
+        and damaged.state.best_epoch[1] == -1
+    )
+    np.testing.assert_array_equal(
+        np.delete(damaged.state.weights, 1, 0), np.delete(healthy.state.weights, 1, 0)
+    )
+
+
+def test_replicas_stop_when_patience_runs_out_and_wait_for_a_place_in_the_batch(trainer, monkeypatch):
+    monkeypatch.setattr(trainer_module, "BATCH", 4)
+    replicas, largest = trainer.extend(None, 8), 0
+    while not replicas.state.stopped.all():
+        trainer.round(replicas)
+        largest = max(largest, len(trainer._fixed))
+    state = replicas.state
+    passed = state.best_epoch >= 0
+    assert largest == 4 and passed.sum() >= 5 and (state.epoch < 1500).any()
+    np.testing.assert_array_equal(
+        state.epoch, np.where(passed, np.minimum(state.best_epoch + 151, 1500), 1500)
+    )
+    xf = trainer.problem.parametrisation.evaluate
+    fitted = embedding(EVOLUTION_BASIS, trainer.problem.parametrisation.flavours)
+    constraints = [c.observable for c in trainer.problem.likelihood.positivity]
+    values = predict(
+        constraints, lambda x: fitted @ xf(state.best_weights[passed], replicas.exponents[passed], x)
+    )
+    assert values.min() > -1e-6
+
+
+def test_without_validation_points_the_training_chi2_decides(small_problem):
+    trainer = Trainer(
+        small_problem(training={"diagonal_basis": True, "diagonal_frac": 1, "pseudodata": "none"})
+    )
+    replicas = finished(trainer, trainer.extend(None, 2))
+    np.testing.assert_array_equal(replicas.anchor.chi2[:, 0], replicas.anchor.chi2[:, 1])
+    assert (replicas.state.best_chi2 / trainer.problem.likelihood.points < 1.5).all()
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"seed": {"split": 2, "network": 1, "pseudodata": 1}},
+        {"seed": {"split": 1, "network": 2, "pseudodata": 1}},
+        {"seed": {"split": 1, "network": 1, "pseudodata": 2}},
+        {"network": {"initializer": "glorot_uniform"}},
+        {"network": {"activations": ["sigmoid", "tanh"]}},
+        {"network": {"exponents": {"g": {"smallx": [1.3, 1.4], "largex": [4, 5]}}}},
+        {"training": {"pseudodata": "experimental"}},
+        {"training": {"diagonal_basis": True}},
+        {"training": {"optimizer": "Adam"}},
+        {"training": {"learning_rate": 0.002}},
+        {"training": {"clipnorm": 1.0}},
+        {"training": {"positivity": {"initial": 1e7}}},
+        {"training": {"integrability": {"initial": 1e4}}},
+    ],
+    ids=str,
+)
+def test_every_option_changes_the_steps(trainer, small_problem, changes):
+    other = Trainer(small_problem(**changes), jit_compile=False)
+    assert np.abs(first_steps(other, 3).state.weights - first_steps(trainer, 3).state.weights).max() > 2e-5
