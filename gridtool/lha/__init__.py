@@ -3,6 +3,8 @@
 from gridtool.lha.block import Block
 from gridtool.lha.checks import Report, check
 from gridtool.lha.evaluation import Evaluation, evaluate
+from gridtool.lha.fetch import get_set
+from gridtool.lha.installing import Installation, install
 from gridtool.lha.lookup import find
 from gridtool.lha.members import subset, with_variation
 from gridtool.lha.metadata import Metadata
@@ -18,6 +20,7 @@ __all__ = [
     "Block",
     "ErrorModel",
     "Evaluation",
+    "Installation",
     "Metadata",
     "PDFSet",
     "Provenance",
@@ -28,6 +31,8 @@ __all__ = [
     "check_output",
     "evaluate",
     "find",
+    "get_set",
+    "install",
     "load",
     "set_name",
     "staging_folder",

@@ -1,17 +1,16 @@
 """Finding a set's files: in a folder, in an archive, or by name on LHAPDF's search path."""
 
 import importlib
-import lzma
 import os
 import re
 import shutil
 import sys
-import tarfile
-import zlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
+from gridtool.common.archives import unpacked
+from gridtool.common.download import data_folder
 from gridtool.common.errors import InputError, did_you_mean
 
 
@@ -28,11 +27,11 @@ def member_number(name: str, file: str) -> int | None:
 
 @dataclass(frozen=True)
 class SetFiles:
-    """The files of the set `name` in `folder`. For an archive, `unpacked` has their contents by file name."""
+    """The files of the set `name` in `folder`. `unpacked` is the archive that they came from, if any."""
 
     name: str
     folder: Path
-    unpacked: Mapping[str, bytes] | None = None
+    unpacked: str | Path | None = None
 
     @property
     def info(self) -> Path:
@@ -45,13 +44,13 @@ class SetFiles:
 
     def present(self) -> set[int]:
         """The numbers of the members that have a file."""
-        files = [path.name for path in self.folder.iterdir()] if self.unpacked is None else self.unpacked
+        files = (path.name for path in self.folder.iterdir())
         return {number for file in files if (number := member_number(self.name, file)) is not None}
 
     def read(self, path: Path) -> bytes:
         """The content of one of the set's files."""
         try:
-            return path.read_bytes() if self.unpacked is None else self.unpacked[path.name]
+            return path.read_bytes()
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}. Check the file.") from None
 
@@ -64,23 +63,40 @@ def lhapdf_folders() -> list[Path] | None:
         return None
 
 
-def search_path() -> Iterator[Path]:
-    """The folders in which names are looked up. As in LHAPDF, a final `::` leaves out its own folders."""
-    listed = os.environ.get("LHAPDF_DATA_PATH") or os.environ.get("LHAPATH", "")
+def listed_path() -> str:
+    """The folders that the environment gives LHAPDF, as it spells them."""
+    return os.environ.get("LHAPDF_DATA_PATH") or os.environ.get("LHAPATH", "")
+
+
+def lhapdf_path() -> Iterator[Path]:
+    """The folders in which LHAPDF looks, as far as they are known. A final `::` leaves out its own."""
+    listed = listed_path()
     yield from (Path(folder).expanduser() for folder in listed.split(os.pathsep) if folder)
     if listed.endswith("::"):
         return
     yield from lhapdf_folders() or ()
     if program := shutil.which("lhapdf-config"):
         yield Path(program).resolve().parents[1] / "share" / "LHAPDF"
-    yield Path(sys.prefix) / "share" / "LHAPDF"
+    if (own := Path(sys.prefix) / "share" / "LHAPDF").is_dir():
+        yield own
+
+
+def fetched_sets() -> Path:
+    """The folder of the sets that `gridtool get` has fetched."""
+    return data_folder() / "LHAPDF"
+
+
+def search_path() -> Iterator[Path]:
+    """The folders in which names are looked up."""
+    yield from lhapdf_path()
+    yield fetched_sets()
 
 
 def find(source: str | Path, members: Collection[int] | None = None) -> SetFiles:
-    """The files of a set, given its folder, archive or name. Of an archive, only `members` are kept."""
+    """The files of a set, given its folder, archive or name. They are the same for any `members`."""
     path = Path(source).expanduser()
     if path.is_file():
-        return SetFiles(path.stem, path.parent) if path.suffix == ".info" else _unpack(path, members)
+        return SetFiles(path.stem, path.parent) if path.suffix == ".info" else only_set(unpacked(path), path)
     if path.is_dir():
         names = [info.stem for info in path.glob("[!.]*.info")]
         if len(names) == 1 or path.resolve().name in names:
@@ -101,32 +117,15 @@ def find(source: str | Path, members: Collection[int] | None = None) -> SetFiles
     known = [info.stem for folder in folders for info in folder.glob("*/*.info")]
     raise InputError(
         f"There is no set '{source}' here or in {', '.join(dict.fromkeys(map(str, folders)))}."
-        f"{did_you_mean(path.name, known)} Give its folder or .tar.gz, or add its parent to LHAPDF_DATA_PATH."
+        f"{did_you_mean(path.name, known)} Give its folder or .tar.gz, add its parent to LHAPDF_DATA_PATH, "
+        f"or fetch a published set with `gridtool get {source}`."
     )
 
 
-def _unpack(archive: Path, members: Collection[int] | None) -> SetFiles:
-    """Read an archive into memory in one pass; nothing in it is ever written to disk."""
-    contents: dict[PurePosixPath, bytes] = {}
-    try:
-        with tarfile.open(archive) as tar:
-            for entry in tar:
-                path = PurePosixPath(entry.name)
-                number = member_number(path.name.rpartition("_")[0], path.name)
-                wanted = path.suffix == ".info" if number is None else members is None or number in members
-                if entry.isfile() and not path.name.startswith("."):
-                    file = tar.extractfile(entry) if wanted else None
-                    contents[path] = file.read() if file else b""
-            if tar.fileobj:
-                tar.fileobj.read(1 << 24)  # the checksum comes after the last file
-    except (tarfile.TarError, EOFError, OSError, zlib.error, lzma.LZMAError) as error:
-        cause = str(error).splitlines()[0].rstrip(":")
-        raise InputError(
-            f"{archive} is not a whole tar archive ({cause}). Give a set's folder, or copy its .tar.gz again."
-        ) from None
-    infos = [path for path in contents if path.suffix == ".info"]
+def only_set(folder: Path, archive: str | Path) -> SetFiles:
+    """The one set that `archive` held, which was unpacked into `folder`."""
+    infos = list(folder.rglob("[!.]*.info"))
     if len(infos) != 1:
-        raise InputError(f"{archive} holds {len(infos)} sets, not one. Unpack it and give one set's folder.")
-    folder = infos[0].parent
-    files = {path.name: content for path, content in contents.items() if path.parent == folder}
-    return SetFiles(infos[0].stem, archive / str(folder).lstrip("/"), files)
+        remedy = "Unpack it and give one set's folder." if infos else "Give an archive with a NAME.info file."
+        raise InputError(f"{archive} holds {len(infos)} sets, not one. {remedy}")
+    return SetFiles(infos[0].stem, infos[0].parent, archive)

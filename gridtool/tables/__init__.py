@@ -3,9 +3,11 @@
 from gridtool.tables.build import build_theory
 from gridtool.tables.cfactors import read_cfactor
 from gridtool.tables.evolve import evolve_grid, grid_as_table
+from gridtool.tables.fetch import get_theory
 from gridtool.tables.files import read_grid, write_table
 from gridtool.tables.fktable import FKTable
 from gridtool.tables.grid import Grid, Subgrid
+from gridtool.tables.lookup import theory_id
 from gridtool.tables.theory import Theory
 
 __all__ = [
@@ -15,8 +17,10 @@ __all__ = [
     "Theory",
     "build_theory",
     "evolve_grid",
+    "get_theory",
     "grid_as_table",
     "read_cfactor",
     "read_grid",
+    "theory_id",
     "write_table",
 ]

@@ -1,6 +1,7 @@
 """Theory folders in NNPDF's layout: `theory.yaml`, `fastkernel/` or `grids/`, and `cfactor/`."""
 
-from collections.abc import Iterable
+import copy
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -9,14 +10,15 @@ import numpy as np
 from gridtool.common.arrays import Floats
 from gridtool.common.cache import cached_arrays, digest, file_digest
 from gridtool.common.errors import InputError, did_you_mean
-from gridtool.evolution import Evolution, TheoryCard
+from gridtool.evolution import Evolution
 from gridtool.tables.cfactors import cfactor_name, packaged_cfactors, read_cfactor
 from gridtool.tables.evolve import evolve_grid, grid_as_table
 from gridtool.tables.files import SUFFIX, read_grid
 from gridtool.tables.fktable import FKTable
-from gridtool.tables.stamp import read_stamp, versions
+from gridtool.tables.lookup import CARD_FILE as CARD_FILE
+from gridtool.tables.lookup import find_theory
+from gridtool.tables.stamp import versions
 
-CARD_FILE = "theory.yaml"
 _CACHE_VERSION = 1
 _NAMES_SHOWN = 12
 
@@ -24,21 +26,12 @@ _NAMES_SHOWN = 12
 class Theory:
     """A theory folder. A table is read from `fastkernel/`, or else evolved from `grids/`, and then cached.
 
+    `folder` may also be the folder's archive, or the name or ID of a theory that was fetched.
     No table is held in memory: keep those that you need, after cuts.
     """
 
     def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder)
-        if not self.folder.is_dir():
-            raise InputError(f"There is no theory folder at {self.folder}. Check the path.")
-        card = self.folder / CARD_FILE
-        stamp = read_stamp(self.folder)
-        if not card.exists():
-            remedy = (
-                "Add its theory card." if stamp is None else "Run `gridtool theory build` again to finish it."
-            )
-            raise InputError(f"The theory folder {self.folder} has no theory.yaml. {remedy}")
-        self.card = TheoryCard.read(card)
+        self.folder, self.card_path, self.card = find_theory(folder)
 
     def table(self, name: str) -> FKTable:
         """The FK table of this name, with all its bins and no C-factor."""

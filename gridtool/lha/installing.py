@@ -1,0 +1,163 @@
+"""Putting a set where LHAPDF finds it, by name and by number."""
+
+import filecmp
+import logging
+import os
+import shutil
+import tempfile
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from gridtool.common.cache import cache_folder
+from gridtool.common.errors import InputError
+from gridtool.common.files import replacing
+from gridtool.lha.checks import check
+from gridtool.lha.index import INDEX_FILE, read_index
+from gridtool.lha.lookup import SetFiles, find, lhapdf_path, listed_path
+from gridtool.lha.metadata import format_header
+from gridtool.lha.output import check_output, swap_in
+from gridtool.lha.reading import read_metadata, require_members
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Installation:
+    """An installed set's folder, its `SetIndex`, and the `pdfsets.index` that lists it."""
+
+    folder: Path
+    index: int
+    index_file: Path
+
+
+def install(
+    set: str | Path, into: str | Path | None = None, *, index: int | None = None, force: bool = False
+) -> Installation:
+    """Copy a set into a folder on LHAPDF's path, and list it in the index that LHAPDF reads.
+
+    `into` is by default the first writable folder on that path; a set that is on it already stays where it
+    is. `index` replaces the copy's `SetIndex`. With `force`, a set that gridtool wrote is replaced.
+    """
+    source = find(set)
+    metadata, members = read_metadata(source)
+    require_members(source, members, range(members))
+    index = metadata.set_index if index is None else index
+    info = source.read(source.info)
+    if index != metadata.set_index:
+        info = format_header(metadata.updated({"SetIndex": index}).as_keys())
+
+    known = list(dict.fromkeys(folder.resolve() for folder in lhapdf_path()))
+    home = _home(source, known) if into is None else Path(into).expanduser().resolve()
+    if home not in known and (home / "lhapdf.conf").is_file() and not listed_path().endswith("::"):
+        known.append(home)  # an LHAPDF's own folder, which it searches last
+    folders = known if home in known else [home, *known]
+    target = SetFiles(source.name, home / source.name)
+    _refuse_namesakes(source, home, folders, force)
+
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    with FileLock(cache_folder() / "install.lock"), ExitStack() as finish:
+        current = read_index(folders, home / INDEX_FILE, source.name)
+        content = current.adding(source.name, index, members, metadata.data_version)
+        existed, index_file = current.path.is_file(), current.path
+        same_members = _same_members(source, target, members)
+        is_there = same_members and target.read(target.info) == info
+        if not is_there:
+            check_output(target.folder, force)
+        if same_members:
+            _require_sound(target, target)
+        if content != current.content:
+            # An index further along the path is copied, not changed: LHAPDF then reads the copy.
+            index_file = min(current.path.parent, home, key=folders.index) / INDEX_FILE
+            if not _writable(index_file):
+                raise InputError(
+                    f"LHAPDF reads only {index_file}, which is not writable. "
+                    "Put a folder of your own first on LHAPDF_DATA_PATH, and install there."
+                )
+            _stage(finish, index_file, content)
+        if not same_members:
+            _copy(source, target, members, info)
+        elif not is_there:
+            _stage(finish, target.info, info)
+
+    if home not in known:
+        _log.warning("%s is not on LHAPDF's path. Put it first on LHAPDF_DATA_PATH.", home)
+    if not existed and not listed_path().endswith("::"):
+        _log.warning(
+            "No index of LHAPDF's was found, so %s lists only the sets on the path, and hides any later index. "
+            "To keep the numbers of other sets, delete it and install again with lhapdf-config on PATH.",
+            index_file,
+        )
+    if current.has_comments:
+        _log.warning("%s has comment lines, which MadGraph cannot read. Remove them.", index_file)
+    assert index is not None
+    return Installation(target.folder, index, index_file)
+
+
+def _writable(path: Path) -> bool:
+    return os.access(next(nearest for nearest in (path, *path.parents) if nearest.exists()), os.W_OK)
+
+
+def _home(source: SetFiles, folders: list[Path]) -> Path:
+    holding = (folder for folder in folders if (folder / source.name).resolve() == source.folder.resolve())
+    home = next(holding, None) or next(filter(_writable, folders), None)
+    if home is None:
+        cause = f"None of {', '.join(map(str, folders))} is writable" if folders else "LHAPDF was not found"
+        raise InputError(
+            f"{cause}. Put a folder of your own first on LHAPDF_DATA_PATH, or name one with --into."
+        )
+    return home
+
+
+def _refuse_namesakes(source: SetFiles, home: Path, folders: list[Path], force: bool) -> None:
+    """Refuse to install a set that another of its name would hide, or that would hide another."""
+    for folder in folders:
+        other = SetFiles(source.name, folder / source.name)
+        if folder == home or not other.info.is_file() or other.info.samefile(source.info):
+            continue
+        if folders.index(folder) < folders.index(home):
+            raise InputError(
+                f"LHAPDF would find {other.folder} before a set of that name in {home}. "
+                "Remove it, or install into its folder."
+            )
+        if not force and not (home / source.name / source.info.name).is_file():
+            raise InputError(
+                f"{other.folder} has the same name, and would be hidden. Add --force to hide it."
+            )
+
+
+def _same_members(source: SetFiles, target: SetFiles, members: int) -> bool:
+    pairs = ((source.member(number), target.member(number)) for number in range(members))
+    return target.info.is_file() and all(
+        copy.is_file() and filecmp.cmp(original, copy, shallow=False) for original, copy in pairs
+    )
+
+
+def _require_sound(copy: SetFiles, source: SetFiles) -> None:
+    """Refuse a set that LHAPDF would misread, naming the file that the user can mend."""
+    if problems := check(copy.info).problems:
+        first = problems[0].replace(str(copy.folder), str(source.unpacked or source.folder))
+        raise InputError(f"{source.name} is not installed, since it fails `gridtool check`. {first}")
+
+
+def _stage(finish: ExitStack, path: Path, content: bytes) -> None:
+    """Write a file that takes the place and the permissions of `path` when `finish` closes without error."""
+    scratch = finish.enter_context(replacing(path))
+    scratch.write_bytes(content)
+    if path.exists():
+        shutil.copymode(path, scratch)
+
+
+def _copy(source: SetFiles, target: SetFiles, members: int, info: bytes) -> None:
+    home = target.folder.parent
+    home.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{target.name}.partial-", dir=home) as scratch:
+        new = SetFiles(target.name, Path(scratch) / target.name)
+        new.folder.mkdir()
+        for number in range(members):
+            shutil.copyfile(source.member(number), new.member(number))
+        new.info.write_bytes(info)
+        _require_sound(new, source)
+        swap_in(new.folder, target.folder)
