@@ -1,5 +1,10 @@
-"""DIS predictions by yadism's own runner, for the benchmark and the tests to compare with."""
+"""DIS predictions by yadism's own runner, for the benchmark and the tests to compare with.
 
+The runner is given gridtool's choice of NNLO heavy-quark loops, so that both sides integrate the same
+functions. That choice is tested apart, by its limits and sum rules.
+"""
+
+import importlib
 import io
 import warnings
 from contextlib import redirect_stdout
@@ -8,6 +13,9 @@ import numpy as np
 import yadism
 
 from gridtool.evolution import EVOLUTION_BASIS, PIDS, TABLE_X, TO_EVOLUTION, Evolution, interpolation_weights
+from gridtool.processes.loops import replace_loops
+
+replace_loops(lambda name: importlib.import_module(f"yadism.coefficient_functions.{name}"))
 
 # The seven calculations of FONLL: yadism's FNS, NfFF and FONLLParts, the sign, and the heavy quarks (0 for
 # charm, 1 for bottom) whose damping factors multiply it.

@@ -7,6 +7,7 @@ from typing import Any
 
 from gridtool.common.errors import InputError
 from gridtool.common.uncompiled import Uncompiled
+from gridtool.processes.loops import replace_loops
 
 _COPY = Uncompiled(
     ("yadism", "LeProHQ", "eko"), left_empty=("yadism", "yadism.input", "eko", "eko.io", "eko.quantities")
@@ -54,6 +55,7 @@ def _prepare() -> None:
 
     # A channel keeps the masses that it was made with, so that it can be made again at another scale.
     _COPY.module(f"{_FUNCTIONS}.partonic_channel").PartonicChannel.__new__ = staticmethod(remembering)
+    replace_loops(lambda name: _COPY.module(f"{_FUNCTIONS}.{name}"))
 
 
 def _channels(kind: str, process: str, sibling: str) -> Any:

@@ -22,11 +22,11 @@ from gridtool.processes.convolution import NODES
 from gridtool.processes.reaction import Reaction
 from gridtool.processes.schemes import Part
 
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 _LATTICE = np.exp(np.arange(-25, 25, 0.25))  # of Q^2 / m^2
 _MASS_KEYS = ("m2hq", "m1sq", "m2sq")
 _SMALL_X = 1e-30  # Below every threshold, so that yadism switches no channel off.
-_FAR_ABOVE = 1e-8  # 4 m^2 / s of a pair of heavy quarks
+_FAR_ABOVE = 1e-8  # 4 m^2 / s of a pair of heavy quarks, or a z below every x
 _QUARKS = "duscbt"
 
 
@@ -184,7 +184,8 @@ def _samples(formulae: Any, nf: int, masses: tuple[str, ...], ratio: float) -> F
                     with np.errstate(all="ignore"):
                         row[:] = [formula(z, function.args[part]) for z in (largest * NODES).tolist()]
         # Far above a pair's threshold, rounding overwhelms one formula that is negligible there.
-        samples[~np.isfinite(samples) & (NODES * (1 - largest) < _FAR_ABOVE) & (largest < 1)] = 0.0
+        far_above = (NODES * min(largest, 1 - largest) < _FAR_ABOVE) & (largest < 1)
+        samples[~np.isfinite(samples) & far_above] = 0.0
         samples[:, :2] *= largest * NODES * (1 - NODES)
         return {"samples": samples.reshape(3, -1)}
 

@@ -19,7 +19,7 @@ from gridtool.tables import FKTable
 from gridtool.tables.flavours import basis
 from gridtool.tables.stamp import versions
 
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 _SCALES_AT_ONCE = 32
 _ROUNDING = 1e-13
 _LARGEST_Q2 = 1e8
