@@ -29,9 +29,10 @@ def build(
     """
     from gridtool.evolution import TheoryCard
     from gridtool.fit import read_runcard
-    from gridtool.likelihood import required_tables, table_kinematics
+    from gridtool.likelihood import own_tables, required_tables, table_kinematics
     from gridtool.processes import build_dis_theory
     from gridtool.tables import build_theory
+    from gridtool.tables.extended import ExtendedTheory
 
     if card is not None and theory is not None:
         raise InputError("--theory and --card each say where the tables come from. Give only one.")
@@ -39,11 +40,14 @@ def build(
     names, cfactors = required_tables(settings.selection)
     if card is None:
         source = settings.override(theory=theory).theory_folder()
-        built = build_theory(source, names, cfactors, output, force=force)
+        source.require(names, cfactors)
+        own = own_tables(settings.selection, source.card, source)
+        built = build_theory(ExtendedTheory(source, own), [*names, *own], cfactors, output, force=force)
     else:
-        tables = table_kinematics(settings.selection)
-        built = build_dis_theory(TheoryCard.read(card), tables, cfactors, output, force=force)
-    counts = {"tables": len(set(names)), "cfactors": len(set(cfactors))}
+        physics, tables = TheoryCard.read(card), table_kinematics(settings.selection)
+        own = own_tables(settings.selection, physics)
+        built = build_dis_theory(physics, tables, cfactors, output, force=force, extra=own)
+    counts = {"tables": len({*names, *own}), "cfactors": len(set(cfactors))}
     if as_json:
         _shared.print_json({"folder": str(built.folder), **counts})
     else:

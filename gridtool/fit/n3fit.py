@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 from gridtool.common.settings import Settings
 from gridtool.fit import settings as own
 from gridtool.fit.settings import Count, Fraction, Positive, Seed
+from gridtool.likelihood.entries import OwnDataset
 from gridtool.likelihood.selection import Constraint, DatasetInput, Rule
 
 
@@ -110,6 +111,7 @@ class N3fitRuncard(Settings):
 
     description: str = own.Runcard.model_fields["description"].default
     dataset_inputs: tuple[DatasetInput, ...]
+    own: tuple[OwnDataset, ...] = ()  # gridtool's addition
     datacuts: _Cuts
     theory: _Theory
     parameters: _Parameters
@@ -175,6 +177,7 @@ class N3fitRuncard(Settings):
             "seed": {"split": self.trvlseed, "network": self.nnseed, "pseudodata": self.mcseed},
             "data": {
                 "datasets": datasets,
+                "own": self.own,
                 **self.datacuts.model_dump(include={"q2min", "w2min", "maxTau"}, exclude_none=True),
                 "rules": self.added_filter_rules,
                 "drop_internal_rules": self.drop_internal_rules,

@@ -23,4 +23,4 @@ def read_runcard(path: str | Path | None = None) -> Runcard:
         for key, name in {"theory": runcard.theory, "t0": runcard.t0}.items()
         if name is not None and (beside := path.parent / Path(name).expanduser()).exists()
     }
-    return runcard.model_copy(update=paths)
+    return runcard.model_copy(update={**paths, "data": runcard.data.located(path.parent)})

@@ -4,11 +4,14 @@ from gridtool.likelihood.comparison import Chi2, Comparison, compare, set_notes
 from gridtool.likelihood.covariance import Covariance, CovarianceBlock, build_covariance
 from gridtool.likelihood.cuts import Cuts, default_rules
 from gridtool.likelihood.datasets import Dataset, load_datasets
+from gridtool.likelihood.entries import OwnDataset, Uncertainty
 from gridtool.likelihood.initial import initial_values
 from gridtool.likelihood.measurements import Measurement, Recipe, load_measurement
 from gridtool.likelihood.model import ConstraintSet, Likelihood, required_tables, table_kinematics
 from gridtool.likelihood.observables import Observable, build_observable, predict
+from gridtool.likelihood.own import own_measurement
 from gridtool.likelihood.selection import Constraint, DatasetInput, Rule, Selection
+from gridtool.likelihood.sources import own_tables
 
 __all__ = [
     "Chi2",
@@ -23,9 +26,11 @@ __all__ = [
     "Likelihood",
     "Measurement",
     "Observable",
+    "OwnDataset",
     "Recipe",
     "Rule",
     "Selection",
+    "Uncertainty",
     "build_covariance",
     "build_observable",
     "compare",
@@ -33,6 +38,8 @@ __all__ = [
     "initial_values",
     "load_datasets",
     "load_measurement",
+    "own_measurement",
+    "own_tables",
     "predict",
     "required_tables",
     "set_notes",

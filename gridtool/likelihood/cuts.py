@@ -56,7 +56,7 @@ def _applies(rule: Rule, measurement: Measurement) -> bool:
     """As in n3fit, a rule with both a dataset and a process type applies where either matches."""
     if rule.process_type == _ALL_DIS:
         return measurement.process_type.startswith("DIS")
-    named = rule.dataset is not None and current_name(rule.dataset)[0] == measurement.name
+    named = rule.dataset is not None and measurement.name in (rule.dataset, current_name(rule.dataset)[0])
     return named or rule.process_type == measurement.process_type
 
 
@@ -76,11 +76,13 @@ def _meets(rule: Rule, variables: dict[str, ArrayLike], dataset: str) -> Bools:
 
 def _check_targets(selection: Selection) -> None:
     """Refuse a mistyped dataset, process type or scheme, with which a rule would silently cut nothing."""
-    selected = {entry.dataset for entry in selection.datasets}
+    selected = {entry.dataset for entry in selection.datasets} | {entry.name for entry in selection.own}
     selected |= {entry.dataset for entry in selection.positivity + selection.integrability}
     named = [(f"The rule '{rule.rule}': ", rule.dataset) for rule in selection.rules]
     for where, name in [*named, *(("drop_internal_rules: ", name) for name in selection.drop_internal_rules)]:
         if name is not None and name not in selected and current_name(name)[0] not in process_types():
+            if hint := did_you_mean(name, [entry.name for entry in selection.own]):
+                raise InputError(f"{where}there is no dataset '{name}'.{hint}")
             raise unknown_dataset(name, where)
     for rule in selection.rules:
         if rule.dataset is None and rule.process_type != _ALL_DIS:

@@ -8,9 +8,12 @@ import numpy as np
 from gridtool.common.arrays import Floats, Ints
 from gridtool.common.errors import InputError
 from gridtool.common.progress import progress
+from gridtool.likelihood.catalogue import current_name
 from gridtool.likelihood.cuts import Cuts
+from gridtool.likelihood.entries import OwnDataset
 from gridtool.likelihood.measurements import Measurement, load_measurement
-from gridtool.likelihood.selection import Selection
+from gridtool.likelihood.own import check_shared, own_measurement
+from gridtool.likelihood.selection import DatasetInput, Selection
 
 _log = logging.getLogger(__name__)
 # The start of the names of nnpdf-data's sets that are no measurements, and where a selection lists them.
@@ -29,7 +32,7 @@ class Dataset:
 
     @property
     def name(self) -> str:
-        """Its name in nnpdf-data."""
+        """Its name in nnpdf-data, or in the selection's `own`."""
         return self.measurement.name
 
     @property
@@ -56,7 +59,10 @@ class Dataset:
 def load_datasets(selection: Selection, cuts: Cuts) -> tuple[Dataset, ...]:
     """The selected measurements after cuts. One that loses all its points is left out, with a warning."""
     datasets, start = [], 0
-    for entry, measurement in zip(selection.datasets, measurements(selection, "datasets"), strict=True):
+    entries: list[DatasetInput | OwnDataset] = [*selection.datasets, *selection.own]
+    found = [*measurements(selection, "datasets"), *measurements(selection, "own")]
+    check_shared(selection.own, found)
+    for entry, measurement in zip(entries, found, strict=True):
         kept = cuts.kept(measurement)
         if len(kept) == 0:
             _log.warning("No point of %s passes the cuts, so it is left out.", measurement.name)
@@ -64,7 +70,7 @@ def load_datasets(selection: Selection, cuts: Cuts) -> tuple[Dataset, ...]:
         dataset = Dataset(measurement, kept, slice(start, start + len(kept)), entry.frac, entry.cfac)
         if not (np.isfinite(dataset.data).all() and np.isfinite(dataset.uncertainties).all()):
             raise InputError(
-                f"nnpdf-data lacks some values or uncertainties of {dataset.name}. "
+                f"Some values or uncertainties of {dataset.name} are missing from its files. "
                 "Choose another variant, or remove the dataset."
             )
         datasets.append(dataset)
@@ -75,7 +81,13 @@ def load_datasets(selection: Selection, cuts: Cuts) -> tuple[Dataset, ...]:
 
 
 def measurements(selection: Selection, key: str) -> list[Measurement]:
-    """The sets under one key of a selection (`datasets`, `positivity` or `integrability`), before cuts."""
+    """The sets under one key of a selection (`datasets`, `own`, `positivity` or `integrability`), before cuts."""
+    if key == "own":
+        taken = {current_name(entry.dataset)[0] for entry in selection.datasets}
+        taken |= {current_name(entry.dataset)[0] for entry in selection.positivity + selection.integrability}
+        for name in sorted(taken.intersection(entry.name for entry in selection.own)):
+            raise InputError(f"Two datasets are called {name}. Rename your own, or take the other out.")
+        return list(map(own_measurement, selection.own))
     entries = getattr(selection, key)
     found: dict[str, Measurement] = {}
     with progress("Reading measurements") as show:

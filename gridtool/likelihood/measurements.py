@@ -12,6 +12,7 @@ import numpy as np
 from gridtool.common.arrays import Bools, Floats
 from gridtool.common.cache import cached_arrays, digest
 from gridtool.common.errors import InputError, did_you_mean
+from gridtool.common.settings import read_yaml
 from gridtool.likelihood.catalogue import (
     Variant,
     commondata_folder,
@@ -20,6 +21,7 @@ from gridtool.likelihood.catalogue import (
     parser,
     unknown_dataset,
 )
+from gridtool.likelihood.entries import RESERVED_TYPES
 
 _CACHE_VERSION = 1
 
@@ -72,9 +74,63 @@ def load_measurement(name: str, variant: Variant = None) -> Measurement:
 
     def build() -> dict[str, np.ndarray]:
         with parser() as reader:
-            return _arrays(_metadata(reader.parse_set_metadata(folder / "metadata.yaml"), name, variant))
+            group, observable = reader.parse_set_metadata(folder / "metadata.yaml"), name.rpartition("_")[2]
+            if observable not in {known.observable_name for known in group.implemented_observables}:
+                raise unknown_dataset(name)
+            metadata = _with_variants(group.select_observable(observable), variant)
+            try:
+                return _arrays(metadata)
+            except ValueError as error:
+                raise InputError(f"nnpdf-data cannot read {name}: {error}. Choose another variant.") from None
 
-    arrays = cached_arrays("measurements", key, build)
+    return _measurement(name, cached_arrays("measurements", key, build))
+
+
+def read_commondata(folder: Path, observable: str | None = None, variant: Variant = None) -> Measurement:
+    """An observable of any folder in nnpdf-data's format. It need not be named if the folder has only one."""
+    path = folder / "metadata.yaml"
+    if not path.is_file():
+        raise InputError(f"There is no {path}. Give the folder that holds a dataset's metadata.yaml.")
+    with parser() as reader:
+        try:
+            group = reader.parse_set_metadata.__wrapped__(path)  # Its cache would miss an edit.
+            known = [each.observable_name for each in group.implemented_observables]
+            if observable not in known and (observable is not None or len(known) != 1):
+                raise InputError(f"Set 'observable' to one that {path} has: {', '.join(known)}.")
+            metadata = _with_variants(group.select_observable(observable or known[0]), variant)
+            for each in metadata.paths_uncertainties:
+                _check_definitions(each)
+            return _measurement(metadata.name, _arrays(metadata))
+        except InputError:
+            raise
+        except Exception as error:  # The parser checks little, and fails in any way on what it did not check.
+            cause = (
+                f"it lacks the key {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
+            )
+            raise InputError(f"nnpdf-data cannot read {folder}: {cause}. Correct its files.") from None
+
+
+def _check_definitions(path: Path) -> None:
+    """Refuse uncertainties that nnpdf-data, which goes by their order and exact spelling, would misread."""
+    content = read_yaml(path)
+    names = list(content["definitions"])
+    for name, source in content["definitions"].items():
+        kind = str(source["type"])
+        if source["treatment"] not in ("ADD", "MULT") or (
+            kind.upper() in RESERVED_TYPES and not kind.isupper()
+        ):
+            raise InputError(
+                f"{path}: '{name}' has treatment {source['treatment']} and type {kind}. "
+                "Write ADD or MULT, and UNCORR or CORR, in capitals."
+            )
+    first = list(content["bins"][0])
+    if first != names and set(first) == set(names):
+        raise InputError(
+            f"{path}: the bins list their uncertainties in another order than the definitions. Sort them."
+        )
+
+
+def _measurement(name: str, arrays: dict[str, np.ndarray]) -> Measurement:
     header = json.loads(arrays["header"].tobytes())
     return Measurement(
         name=name,
@@ -93,12 +149,9 @@ def _folder_key(folder: Path) -> str:
     return content_key(list(folder.glob("*.yaml")))
 
 
-def _metadata(group: Any, name: str, variant: Variant) -> Any:
+def _with_variants(metadata: Any, variant: Variant) -> Any:
     """nnpdf-data's description of a dataset, with its variants applied."""
-    observable = name.rpartition("_")[2]
-    if observable not in {known.observable_name for known in group.implemented_observables}:
-        raise unknown_dataset(name)
-    metadata = group.select_observable(observable)
+    name = metadata.name
     known = f"Its variants: {', '.join(metadata.variants) or 'none'}."
     for each in (variant,) if isinstance(variant, str) else variant or ():
         if each not in metadata.variants:
@@ -112,14 +165,9 @@ def _metadata(group: Any, name: str, variant: Variant) -> Any:
 
 
 def _arrays(metadata: Any) -> dict[str, np.ndarray]:
-    try:
-        values = metadata.load_data_central()["data"].to_numpy(float)
-        uncertainties = metadata.load_uncertainties()
-        kinematics = metadata.load_kinematics(fill_to_three=False).xs("mid", axis=1, level=1)
-    except ValueError as error:
-        raise InputError(
-            f"nnpdf-data cannot read {metadata.name}: {error}. Choose another variant."
-        ) from None
+    values = metadata.load_data_central()["data"].to_numpy(float)
+    uncertainties = metadata.load_uncertainties()
+    kinematics = metadata.load_kinematics(fill_to_three=False).xs("mid", axis=1, level=1)
     theory = metadata.theory
     recipe = theory and Recipe(
         theory.FK_tables,

@@ -15,8 +15,11 @@ from gridtool.likelihood.cuts import Cuts
 from gridtool.likelihood.datasets import load_datasets, measurements
 from gridtool.likelihood.initial import initial_values
 from gridtool.likelihood.observables import Observable, build_observable, predict, recipe_of
+from gridtool.likelihood.own import own_measurement
 from gridtool.likelihood.selection import Selection
+from gridtool.likelihood.sources import own_sources
 from gridtool.tables import Theory
+from gridtool.tables.extended import ExtendedTheory
 
 _CONSTRAINTS = ("positivity", "integrability")
 
@@ -31,19 +34,23 @@ class ConstraintSet:
 
 
 def required_tables(selection: Selection) -> tuple[list[str], list[tuple[str, str]]]:
-    """The tables and the `(kind, table)` C-factors that a selection needs, as `Theory.require` takes them."""
+    """The tables and the `(kind, table)` C-factors that a selection needs, as `Theory.require` takes them.
+
+    The tables that its own datasets bring are not among them: `own_tables` makes those.
+    """
     names, cfactors = [], []
-    for key in ("datasets", *_CONSTRAINTS):
+    for key in ("datasets", "own", *_CONSTRAINTS):
         for entry, measurement in zip(getattr(selection, key), measurements(selection, key), strict=True):
             tables = recipe_of(measurement).tables
-            names += tables
+            names += [] if key == "own" and (entry.reaction or entry.files) else tables
             cfactors += [(kind, name) for kind in getattr(entry, "cfac", ()) for name in tables]
     return list(dict.fromkeys(names)), list(dict.fromkeys(cfactors))
 
 
 def table_kinematics(selection: Selection) -> dict[str, dict[str, Floats]]:
     """For each table that a selection needs, the kinematics of its dataset before cuts."""
-    sets = [each for key in ("datasets", *_CONSTRAINTS) for each in measurements(selection, key)]
+    sets = [own_measurement(entry) for entry in selection.own if not (entry.reaction or entry.files)]
+    sets += [each for key in ("datasets", *_CONSTRAINTS) for each in measurements(selection, key)]
     return {name: each.kinematics for each in sets for name in recipe_of(each).tables}
 
 
@@ -67,6 +74,13 @@ class Likelihood:
         self.datasets = load_datasets(selection, cuts)
         self.data: Floats = np.concatenate([dataset.data for dataset in self.datasets])
         self._experimental = build_covariance(self.datasets)
+        entries = {entry.name: entry for entry in selection.own}
+        own = {
+            d.name: own_sources(entries[d.name], d.measurement, d.kept)
+            for d in self.datasets
+            if d.name in entries
+        }
+        self._own_keys = [table.key for tables in own.values() for table in tables.values()]
 
         jobs = [(dataset.measurement, dataset.kept, dataset.cfac) for dataset in self.datasets]
         multipliers: dict[str, dict[str, float]] = {key: {} for key in _CONSTRAINTS}
@@ -84,7 +98,11 @@ class Likelihood:
         with progress("Preparing FK tables") as show:
             for measurement, kept, cfac in jobs:
                 show(len(built) / len(jobs), measurement.name)
-                built[measurement.name] = build_observable(measurement, kept, cfac, theory)
+                files = {
+                    name: t.path(theory.card, theory) for name, t in own.get(measurement.name, {}).items()
+                }
+                tables = ExtendedTheory(theory, files) if files else theory
+                built[measurement.name] = build_observable(measurement, kept, cfac, tables)
         self.observables = tuple(built[dataset.name] for dataset in self.datasets)
         self.positivity, self.integrability = (
             tuple(ConstraintSet(name, largest, built[name]) for name, largest in multipliers[key].items())
@@ -99,8 +117,13 @@ class Likelihood:
 
     @functools.cached_property
     def digest(self) -> str:
-        """A digest of the selection, the measurements, the points kept, and the theory's card and files."""
-        parts: list[object] = [self.selection.model_dump(mode="json"), self.theory.digest(*self._files)]
+        """A digest of the selection, the measurements, the points kept, and the theory's card and files.
+
+        What files hold counts, and where they lie does not.
+        """
+        settings = self.selection.model_dump(mode="json", exclude={"own"})
+        parts: list[object] = [settings, self.theory.digest(*self._files), *self._own_keys]
+        parts += [(entry.name, entry.cfac, entry.frac) for entry in self.selection.own]
         for each, kept, _ in self._jobs:
             parts += [each.values, each.uncertainties, each.types, each.multiplicative, kept]
             parts.append(vars(recipe_of(each)))

@@ -1,22 +1,16 @@
 """Which measurements enter a likelihood, and which of their points. Entries have n3fit's keys."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from gridtool.common.settings import Settings
+from gridtool.likelihood.entries import Names, OwnDataset, refuse_repeats
 from gridtool.likelihood.expressions import parse_condition, parse_number
 
 _ORDERS = re.compile(r"(?:N(\d+)|(N*))LO([-+!]?)")
-
-
-def _refuse_repeats(names: Iterable[str]) -> None:
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise ValueError(f"'{name}' is listed {count} times and would count that often. Keep one.")
 
 
 class DatasetInput(Settings):
@@ -24,7 +18,7 @@ class DatasetInput(Settings):
 
     dataset: str
     variant: str | tuple[str, ...] | None = None
-    cfac: tuple[str, ...] = ()
+    cfac: Names = ()
     frac: float = Field(0.75, ge=0, le=1)
     weight: float = 1.0
     custom_group: str | None = None  # A label for n3fit's reports; it changes no result.
@@ -33,17 +27,6 @@ class DatasetInput(Settings):
     @classmethod
     def _from_name(cls, data: Any, build: Any) -> Any:
         return build({"dataset": data} if isinstance(data, str) else data)
-
-    @field_validator("cfac", mode="before")
-    @classmethod
-    def _one_or_many(cls, kinds: Any) -> Any:
-        return (kinds,) if isinstance(kinds, str) else () if kinds is None else kinds
-
-    @field_validator("cfac")
-    @classmethod
-    def _each_once(cls, kinds: tuple[str, ...]) -> tuple[str, ...]:
-        _refuse_repeats(kinds)
-        return kinds
 
     @field_validator("weight")
     @classmethod
@@ -113,11 +96,13 @@ class Rule(Settings):
 class Selection(Settings):
     """Datasets, cuts and theoretical constraints.
 
+    `datasets` are nnpdf-data's, and `own` the user's, which come after them.
     `rules` are added to NNPDF's default rules, which read `q2min` and `w2min` (GeV^2) and `maxTau`.
     `drop_internal_rules` names datasets whose own default rules are left out.
     """
 
     datasets: tuple[DatasetInput, ...] = ()
+    own: tuple[OwnDataset, ...] = ()
     q2min: float = Field(3.49, ge=0)
     w2min: float = Field(12.5, ge=0)
     maxTau: float = Field(0.08, gt=0)
@@ -126,8 +111,12 @@ class Selection(Settings):
     positivity: tuple[Constraint, ...] = ()
     integrability: tuple[Constraint, ...] = ()
 
-    @field_validator("datasets", "positivity", "integrability")
+    @field_validator("datasets", "own", "positivity", "integrability")
     @classmethod
     def _each_once(cls, entries: tuple[Any, ...]) -> tuple[Any, ...]:
-        _refuse_repeats(entry.dataset for entry in entries)
+        refuse_repeats(entry.dataset for entry in entries)
         return entries
+
+    def located(self, folder: str | Path) -> Self:
+        """A copy in which the relative paths of `own` are absolute, starting from `folder`."""
+        return self.model_copy(update={"own": tuple(entry.located(Path(folder)) for entry in self.own)})

@@ -19,6 +19,7 @@ from gridtool.processes.dis import dis_table, theory_digest
 from gridtool.processes.reaction import Reaction
 from gridtool.processes.schemes import check_card
 from gridtool.tables import FKTable, Grid, Subgrid, Theory, build_theory, evolve_grid, write_table
+from gridtool.tables.extended import ExtendedTheory
 from gridtool.tables.files import SUFFIX
 from gridtool.tables.flavours import parton_content
 from gridtool.tables.theory import CARD_FILE
@@ -36,11 +37,13 @@ def build_dis_theory(
     folder: str | Path,
     *,
     force: bool = False,
+    extra: Mapping[str, Path] | None = None,
 ) -> Theory:
     """Write a theory folder with the FK tables that `tables` names, each given its dataset's kinematics.
 
     Tables are made on every core and kept in the cache, so an interrupted build resumes. The `(kind, table
     name)` C-factors are copied from nnpdf-data. `folder` and `force` are as in `tables.build_theory`.
+    `extra` names the files of more FK tables, made with the same card, to copy into it.
     """
     check_card(card)
     if unknown := [name for name in tables if name not in CATALOGUE]:
@@ -65,7 +68,10 @@ def build_dis_theory(
     if missing:
         _make_all(card, missing, stage / "fastkernel")
     origin = ", ".join(f"{key.removesuffix('_version')} {each}" for key, each in _yadism.versions().items())
-    return build_theory(source, points, cfactors, folder, force=force, origin=origin)
+    extra = extra or {}
+    return build_theory(
+        ExtendedTheory(source, extra), [*points, *extra], cfactors, folder, force=force, origin=origin
+    )
 
 
 def parton_table(code: int, card: TheoryCard, x: Floats, q2: Floats, name: str = "table") -> FKTable:

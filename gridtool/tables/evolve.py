@@ -67,7 +67,10 @@ def grid_as_table(grid: Grid, card: TheoryCard) -> FKTable:
     bins = _terms(grid)
     scales = {q2 for terms in bins for q2 in terms}
     if len(scales) > 1 or any(subgrid.power for subgrid in grid.subgrids):
-        raise InputError(f"{grid.path} is a grid, not an FK table. Move it to the theory's grids/ folder.")
+        raise InputError(
+            f"{grid.path} is a grid, not an FK table. Move it to the theory's grids/ folder, "
+            "or in a runcard give it as 'grid'."
+        )
     for q2 in scales:
         if not math.isclose(q2, card.q0**2, rel_tol=1e-6):
             raise InputError(

@@ -1,7 +1,6 @@
 """Theory folders in NNPDF's layout: `theory.yaml`, `fastkernel/` or `grids/`, and `cfactor/`."""
 
-import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 

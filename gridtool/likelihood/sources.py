@@ -1,0 +1,125 @@
+"""The FK tables of users' own measurements, from DIS kinematics or from PineAPPL files.
+
+A table's file is named after what it is made from. A theory folder that `theory build` wrote holds it under
+that name; otherwise it is made once, in the cache.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from gridtool.common.arrays import Floats, Ints
+from gridtool.common.cache import cache_folder, digest, file_digest
+from gridtool.common.errors import InputError
+from gridtool.evolution import Evolution, TheoryCard
+from gridtool.likelihood.cuts import Cuts
+from gridtool.likelihood.entries import OwnDataset
+from gridtool.likelihood.measurements import Measurement
+from gridtool.likelihood.observables import recipe_of
+from gridtool.likelihood.own import own_measurement, table_name
+from gridtool.likelihood.selection import Selection
+from gridtool.processes import Reaction, dis_table
+from gridtool.processes.dis import theory_digest
+from gridtool.tables import Theory, evolve_grid, grid_as_table, read_grid, write_table
+from gridtool.tables.files import SUFFIX
+from gridtool.tables.stamp import versions
+
+_CACHE_VERSION = 1
+_NOT_COMPUTED = {"Q2": 1e-3, "x": 0.5, "y": 0.5}  # Below any Q0.
+
+
+@dataclass(frozen=True, eq=False)
+class OwnTable:
+    """One table of a dataset: of a reaction at `points[variable][bin]`, or of a file.
+
+    The file is a grid, unless it is `evolved`. It must have one of the numbers of `bins`, if any are given.
+    """
+
+    dataset: str
+    source: Reaction | Path
+    points: dict[str, Floats]
+    evolved: bool = False
+    bins: tuple[int, ...] = ()
+
+    @cached_property
+    def key(self) -> str:
+        """Its name in a theory folder, which depends on the content of its source and not on its place."""
+        try:
+            content = file_digest(self.source) if isinstance(self.source, Path) else self.source.model_dump()
+        except OSError as error:
+            raise InputError(f"Cannot read {self.source}: {error.strerror}. Check the path.") from None
+        return f"{self.dataset}-{digest(content, self.evolved, self.bins, *self.points.values())[:16]}"
+
+    def path(self, card: TheoryCard, theory: Theory | None = None) -> Path:
+        """Its file for a card: in `theory`, whose card that is, or else in the cache, made if it is missing."""
+        if theory is not None and theory.table_path(self.key).is_file():
+            return theory.table_path(self.key)
+        code = theory_digest(card) if isinstance(self.source, Reaction) else card.model_dump(mode="json")
+        path = (
+            cache_folder() / "own-tables" / digest(_CACHE_VERSION, versions(), code) / f"{self.key}{SUFFIX}"
+        )
+        if not path.exists():
+            self._write(card, path)
+        return path
+
+    def _write(self, card: TheoryCard, path: Path) -> None:
+        metadata = {"theory_card": card.model_dump_json(by_alias=True)}
+        if isinstance(self.source, Reaction):
+            points = self.points
+            table = dis_table(
+                self.source, card, points["x"], points["Q2"], points.get("y"), name=self.dataset
+            )
+            write_table(table, card.q0, path, points, metadata | {"reaction": self.source.model_dump_json()})
+            return
+        grid = read_grid(self.source, None if self.evolved else card.order)
+        if self.bins and len(grid.normalisations) not in self.bins:
+            raise InputError(
+                f"{self.source} has {len(grid.normalisations)} bins, but {self.dataset} has {self.bins[0]} "
+                "points. Give a point for each bin, in the same order, and cut points with rules."
+            )
+        table = grid_as_table(grid, card) if self.evolved else evolve_grid(grid, Evolution(card))
+        write_table(table, card.q0, path, self.source, {} if self.evolved else metadata)
+
+
+def own_sources(entry: OwnDataset, measurement: Measurement, kept: Ints) -> dict[str, OwnTable]:
+    """The tables that an entry brings, by their names in its recipe. Reactions cover the points `kept` only."""
+    recipe, count = recipe_of(measurement), len(measurement.values)
+    names = list(dict.fromkeys(recipe.tables))
+    tables = {}
+    for name, reaction in zip(names, entry.reaction, strict=False):
+        inside, variables = np.isin(np.arange(count), kept), list(_NOT_COMPUTED)[: 2 + reaction.needs_y]
+        points = {v: np.where(inside, measurement.kinematics[v], _NOT_COMPUTED[v]) for v in variables}
+        tables[name] = OwnTable(entry.name, reaction, points)
+    for name, path in _files(entry, names).items():
+        may_be_total = recipe.operation == "RATIO" and name in recipe.operands[1]
+        # Some of NNPDF's tables have spare bins, so a commondata folder only needs its points covered.
+        bins = () if entry.commondata else (count, 1)[: 1 + may_be_total]
+        tables[name] = OwnTable(entry.name, path, {}, bool(entry.fktable), bins)
+    return tables
+
+
+def own_tables(selection: Selection, card: TheoryCard, theory: Theory | None = None) -> dict[str, Path]:
+    """The files of the tables that a selection's own datasets bring, by their names in a theory folder."""
+    cuts, tables = Cuts(selection, card), {}
+    for entry in selection.own:
+        measurement = own_measurement(entry)
+        if len(kept := cuts.kept(measurement)):
+            tables |= {table.key: table for table in own_sources(entry, measurement, kept).values()}
+    return {key: table.path(card, theory) for key, table in tables.items()}
+
+
+def _files(entry: OwnDataset, names: list[str]) -> dict[str, Path]:
+    """The file of each table: in a folder or a list by its name, or else in the order of a CSV table's entry."""
+    paths = [Path(file) for file in entry.files]
+    if entry.commondata and len(paths) == 1 and paths[0].is_dir():
+        return {name: paths[0] / f"{name}{SUFFIX}" for name in names}
+    by_name = dict(zip(map(table_name, entry.files), paths, strict=True))
+    if not paths or by_name.keys() == set(names):
+        return by_name
+    if len(paths) == len(names) and (entry.table or len(names) == 1):
+        return dict(zip(names, paths, strict=True))
+    raise InputError(
+        f"{entry.name} needs the tables {', '.join(names)}. Give files of these names, or their folder."
+    )
