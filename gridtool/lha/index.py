@@ -1,7 +1,11 @@
-"""LHAPDF's `pdfsets.index`: a line `INDEX NAME VERSION` for each set, whose member k is number INDEX + k."""
+"""LHAPDF's `pdfsets.index`: a line `INDEX NAME VERSION` for each set, whose member k is number INDEX + k.
+
+LHAPDF 6.5.5 merges all the indices on its path, and older versions read only the first. So a line goes into
+the first, and its numbers must be free in all.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,11 +59,14 @@ class Index:
                 f"{self.path} lists {name} as {listed[0]}, but its SetIndex is {index or 'missing'}. "
                 f"Add --index {listed[0]} to give the installed copy that number, or remove that line."
             )
-        others = [entry for entry in entries if entry[1] != name]
+        further = (entry for other in _indices(self.folders) for entry in other.entries())
+        others = [entry for entry in {*entries, *further} if entry[1] != name]
         if index is None or not 0 < index <= LARGEST_NUMBER - members:
             cause = f"{name} has no usable SetIndex."
         elif owner := self._owner(others, index, members):
-            cause = f"{name} needs the numbers {index} to {index + members - 1}, but {self.path} has {owner}."
+            cause = (
+                f"{name} needs the numbers {index} to {index + members - 1}, but {INDEX_FILE} has {owner}."
+            )
         elif listed:
             return self.content
         else:
@@ -77,7 +84,9 @@ class Index:
         below = max((entry for entry in entries if entry[0] < index), default=None)
         if below is not None and (end := below[0] + self._members(below[1])) > index:
             return f"{below[1]} at {below[0]} to {end - 1}"
-        return next((f"{name} at {at}" for at, name in entries if index <= at < index + members), None)
+        return next(
+            (f"{name} at {at}" for at, name in sorted(entries) if index <= at < index + members), None
+        )
 
     def _members(self, name: str) -> int:
         for folder in self.folders:
@@ -86,14 +95,18 @@ class Index:
         return 1
 
 
+def _indices(folders: Sequence[Path]) -> Iterator[Index]:
+    paths = (folder / INDEX_FILE for folder in folders)
+    return (Index(path, path.read_bytes(), folders) for path in paths if path.is_file())
+
+
 def read_index(folders: Sequence[Path], new: Path, without: str) -> Index:
-    """The index that LHAPDF reads on a path of `folders`, which is the first.
+    """The first index on a path of `folders`.
 
     If there is none, this is one for the path `new`, of the sets that are there, but for `without`.
     """
-    for folder in folders:
-        if (path := folder / INDEX_FILE).is_file():
-            return Index(path, path.read_bytes(), folders)
+    if first := next(_indices(folders), None):
+        return first
     index = Index(new, b"", folders)
     for info in (info for folder in folders for info in sorted(folder.glob("[!.]*/*.info"))):
         if info.stem == info.parent.name != without:

@@ -36,7 +36,7 @@ class Installation:
 def install(
     set: str | Path, into: str | Path | None = None, *, index: int | None = None, force: bool = False
 ) -> Installation:
-    """Copy a set into a folder on LHAPDF's path, and list it in the index that LHAPDF reads.
+    """Copy a set into a folder on LHAPDF's path, and list it in the first index on that path.
 
     `into` is by default the first writable folder on that path; a set that is on it already stays where it
     is. `index` replaces the copy's `SetIndex`. With `force`, a set that gridtool wrote is replaced.
@@ -73,7 +73,7 @@ def install(
             index_file = min(current.path.parent, home, key=folders.index) / INDEX_FILE
             if not _writable(index_file):
                 raise InputError(
-                    f"LHAPDF reads only {index_file}, which is not writable. "
+                    f"{index_file}, the first index on LHAPDF's path, is not writable. "
                     "Put a folder of your own first on LHAPDF_DATA_PATH, and install there."
                 )
             _stage(finish, index_file, content)
@@ -86,7 +86,8 @@ def install(
         _log.warning("%s is not on LHAPDF's path. Put it first on LHAPDF_DATA_PATH.", home)
     if not existed and not listed_path().endswith("::"):
         _log.warning(
-            "No index of LHAPDF's was found, so %s lists only the sets on the path, and hides any later index. "
+            "No index of LHAPDF's was found, so %s lists only the sets on the path, and hides any later index "
+            "from an older LHAPDF. "
             "To keep the numbers of other sets, delete it and install again with lhapdf-config on PATH.",
             index_file,
         )

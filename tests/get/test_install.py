@@ -122,6 +122,13 @@ def test_a_clash_is_refused_with_a_number_that_works(line, cause, mine, path, ma
     assert contents(mine) == before
 
 
+def test_a_number_taken_in_a_later_index_is_a_clash_too(mine, path):
+    path[0].mkdir()
+    (path[0] / "pdfsets.index").write_bytes(b"251 GRVPI0 1\n")
+    with pytest.raises(InputError, match="has CT18NNLO at 14000"):
+        install(mine, index=13_999)
+
+
 def test_a_set_with_no_index_needs_one(mine, path):
     info = mine / "mine.info"
     info.write_text(re.sub("SetIndex.*\n", "", info.read_text()))
@@ -192,7 +199,7 @@ def test_a_first_index_that_is_read_only_is_refused(mine, path, monkeypatch):
     first, second = path
     monkeypatch.setenv("LHAPDF_DATA_PATH", f"{second}:{first}")
     monkeypatch.setattr(installing, "_writable", lambda where: not where.is_relative_to(second))
-    with pytest.raises(InputError, match=f"reads only {second}"):
+    with pytest.raises(InputError, match=f"{second}/pdfsets.index, the first index"):
         install(mine)
     assert not first.exists()
 
