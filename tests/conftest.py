@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import tarfile
 from pathlib import Path
@@ -28,8 +29,9 @@ def run_folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_cache(run_folder):
-    """Keep the user's cache out of the tests, unless GRIDTOOL_CACHE names one."""
+def _own_folders(run_folder):
+    """Keep the user's downloads out of the tests, and their cache unless GRIDTOOL_CACHE names one."""
+    os.environ["GRIDTOOL_DATA"] = str(run_folder / "data")
     os.environ.setdefault("GRIDTOOL_CACHE", str(run_folder / "cache"))
 
 
@@ -85,6 +87,12 @@ def oracle():
         return json.loads(done.stdout.partition("<result>")[2].partition("</result>")[0])
 
     return run
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    """The path of the browser."""
+    return shutil.which("chromium") or _missing("opening the report in a browser: install chromium")
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
+from scipy.linalg import block_diag
 
 from gridtool.common.arrays import Floats, Ints
 from gridtool.fit.parametrisation import prefactor
@@ -20,6 +21,7 @@ from gridtool.fit.state import Anchor
 
 _MOVE = 0.01  # A typical move between anchors, as a fraction of the prefactor.
 _NEGLIGIBLE_CHI2 = 1e-4  # Directions in which such a move costs less have no curvature in the model.
+_BUMP_WIDTH = 1.0  # In ln(1/x) + 5 (1 - x).
 _NONLINEAR_CHI2 = 2.5e-6  # Datasets that such a move bends by more, per point, are computed at every epoch.
 
 
@@ -29,6 +31,14 @@ class Targets(NamedTuple):
     data: Any
     held_out: list[HeldOut]
     validates: Any
+
+
+def _smooth_moves(ranges: Floats, x: Floats) -> Floats:
+    """`[flavour, move, x]`: smooth bumps, as a network makes them, and faint spikes, times the largest prefactor."""
+    y = 5 * (1 - x) - np.log(x)
+    bumps = np.exp(-((np.subtract.outer(y, y) / _BUMP_WIDTH) ** 2))
+    shapes = bumps / np.linalg.norm(bumps, axis=0) + 0.003 * np.eye(len(x))
+    return shapes * prefactor(np.column_stack([ranges[:, 0, 1], ranges[:, 1, 0]]), x)[:, None]
 
 
 class Objective:
@@ -55,27 +65,28 @@ class Objective:
         )
         self._flat = np.isin(np.arange(likelihood.points), self._bent_points, invert=True).astype(np.float32)
 
-        # The rows are the data's responses to a typical move of each feature.
-        scale = np.concatenate([moves.ravel(), _MOVE * np.abs(centre[0, self._bent_points])])
         units = np.equal.outer(self._bent_points, np.arange(likelihood.points))
-        self._set_curvature(np.vstack([self._predictor.jacobian(reference) * self._flat, units]), scale)
-
-    def _set_curvature(self, jacobian: Floats, scale: Floats) -> None:
-        """Keep the leading eigenvectors of the curvature of all data, for `jacobian[feature, point]`."""
-        rotated = self._splitter.rotate(
-            tf.constant(scale[:, None] * jacobian), self._splitter.matrices(np.float64)
+        jacobian = np.vstack([self._predictor.jacobian(reference) * self._flat, units])
+        bent_moves = np.diag(np.abs(centre[0, self._bent_points]))
+        self._set_curvature(
+            jacobian, _MOVE * block_diag(*_smooth_moves(network.ranges, problem.sampling.x), bent_moves)
         )
-        eigenvalues, vectors = np.linalg.eigh(sum(r.numpy() @ u.numpy().T for r, u in rotated))
-        kept = slice(-max(1, int(np.sum(eigenvalues > _NEGLIGIBLE_CHI2))), None)
-        vectors, self._total = vectors[:, kept], np.diag(eigenvalues[kept])
-        self._rotated = [(vectors.T @ r.numpy(), vectors.T @ u.numpy()) for r, u in rotated]
-        projection = np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)[:, None] * vectors
-        self._projection, self._back = (tf.constant(m.astype(np.float32)) for m in (projection, projection.T))
-        self.features = len(scale)
+
+    def _set_curvature(self, jacobian: Floats, moves: Floats) -> None:
+        """Keep the directions in data space in which `moves[move, feature]` change the predictions most."""
+        rotated = self._splitter.rotate(tf.constant(jacobian), self._splitter.matrices(np.float64))
+        total = sum(r.numpy() @ u.numpy().T for r, u in rotated)
+        eigenvalues, vectors = np.linalg.eigh(moves @ total @ moves.T)
+        kept = eigenvalues >= min(_NEGLIGIBLE_CHI2, eigenvalues[-1])
+        # The responses to these moves are orthonormal in the chi2 of all data.
+        directions = (vectors[:, kept] / np.sqrt(eigenvalues[kept])).T @ moves
+        self._rotated = [(directions @ r.numpy(), directions @ u.numpy()) for r, u in rotated]
+        back = (directions @ total).astype(np.float32)
+        self._projection, self._back, self.features = tf.constant(back.T), tf.constant(back), len(jacobian)
 
     def curvature(self, held_out: list[HeldOut], validates: bool) -> Floats:
         """One replica's H as `[direction, (part, direction)]`."""
-        training, validation = chi2_matrices(self._rotated, held_out, self._total)
+        training, validation = chi2_matrices(self._rotated, held_out)
         return np.hstack([training, validation if validates else training]).astype(np.float32)
 
     def anchor(self, xf: tf.Tensor, targets: Targets) -> Anchor:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from gridtool.common.errors import InputError, did_you_mean
+from gridtool.common.errors import did_you_mean
 from gridtool.common.files import shipped
 from gridtool.common.settings import Settings, read_yaml, validate
 from gridtool.likelihood.selection import DatasetInput, Selection
@@ -179,7 +179,9 @@ class Runcard(Settings):
         theory: str | Path | None = None,
     ) -> Self:
         """A copy with the given settings replaced."""
-        given = {"replicas": replicas, "seed": seed, "theory": theory and str(Path(theory).resolve())}
+        if theory is not None:
+            theory = str(Path(theory).resolve() if Path(theory).exists() else theory)
+        given = {"replicas": replicas, "seed": seed, "theory": theory}
         keys = self.model_dump()
         keys.update({key: value for key, value in given.items() if value is not None})
         keys["training"]["epochs"] = self.training.epochs if epochs is None else epochs
@@ -198,6 +200,4 @@ class Runcard(Settings):
 
     def theory_folder(self) -> Theory:
         """The theory that the runcard names."""
-        path = Path(self.theory or DEFAULT_THEORY)
-        # `override` makes a path in the current folder of the name of a fetched theory too.
-        return Theory(path.name if path.parent == Path.cwd() and not path.exists() else path)
+        return Theory(self.theory or DEFAULT_THEORY)

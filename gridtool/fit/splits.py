@@ -130,12 +130,12 @@ def chi2_parts(rotated: Sequence[Any], held_out: Sequence[HeldOut]) -> tuple[tf.
     return training, validation
 
 
-def chi2_matrices(rotated: Sequence[Any], held_out: Sequence[HeldOut], total: Floats) -> Floats:
-    """One replica's chi2 as quadratic forms `[part, row, row]` in the rows of `rotated`; `total` is r.u."""
+def chi2_matrices(rotated: Sequence[Any], held_out: Sequence[HeldOut]) -> Floats:
+    """One replica's chi2 as quadratic forms `[part, row, row]`, for rows that are orthonormal in the whole chi2."""
     removed = np.hstack(
         [u[:, h.points] @ h.precision_root.T for (_, u), h in zip(rotated, held_out, strict=True)]
     )
     kept = np.hstack(
         [r[:, h.points] @ h.covariance_root.T for (r, _), h in zip(rotated, held_out, strict=True)]
     )
-    return np.stack([total - removed @ removed.T, kept @ kept.T])
+    return np.stack([np.eye(len(kept)) - removed @ removed.T, kept @ kept.T])

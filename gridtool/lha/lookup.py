@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -92,8 +92,8 @@ def search_path() -> Iterator[Path]:
     yield fetched_sets()
 
 
-def find(source: str | Path, members: Collection[int] | None = None) -> SetFiles:
-    """The files of a set, given its folder, archive or name. They are the same for any `members`."""
+def find(source: str | Path) -> SetFiles:
+    """The files of a set, given its folder, archive or name."""
     path = Path(source).expanduser()
     if path.is_file():
         return SetFiles(path.stem, path.parent) if path.suffix == ".info" else only_set(unpacked(path), path)

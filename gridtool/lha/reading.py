@@ -94,7 +94,7 @@ def _read_members(
 
 def load(set: str | Path, members: Sequence[int] | None = None) -> PDFSet:
     """Read a set from its folder, `.tar.gz` or name: all its members, or only `members`, in that order."""
-    files = find(set, members)
+    files = find(set)
     metadata, declared = read_metadata(files)
     numbers = tuple(range(declared) if members is None else map(int, members))
     require_members(files, declared, numbers)

@@ -41,7 +41,7 @@ def build_theory(
         source.cfactor(kind, name)
     inputs = {f"fastkernel/{name}{SUFFIX}": source.table_path(name) for name in names}
     inputs |= {f"cfactor/{cfactor_name(*key)}": source.cfactor_path(*key) for key in cfactors}
-    inputs[CARD_FILE] = source.folder / CARD_FILE
+    inputs[CARD_FILE] = source.card_path
     hashes = {relative: file_digest(path) for relative, path in inputs.items()}
     stamp = {**versions(), "source": origin or str(source.folder.resolve()), "inputs": hashes}
 

@@ -81,7 +81,7 @@ class Theory:
         if problems:
             raise InputError(
                 f"The theory {self.folder} lacks files. {' '.join(problems)} "
-                "Add them, or take what needs them out of the runcard."
+                "Add them, give another theory with --theory, or take what needs them out of the runcard."
             )
 
     def digest(self, names: Iterable[str], cfactors: Iterable[tuple[str, str]] = ()) -> str:

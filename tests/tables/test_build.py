@@ -149,6 +149,7 @@ def runcard(source, make_grid, tmp_path):
     path = tmp_path / "runcard.yml"
     path.write_text(
         "data:\n  datasets: [{dataset: CMS_TTBAR_5TEV_TOT_X-SEC, variant: legacy, cfac: [QCD]}]\n"
+        "  positivity: []\n  integrability: []\n"
     )
     return path
 
