@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gridtool.common.notebook import html_table
+
 
 @dataclass(frozen=True)
 class ReplicaRecord:
@@ -58,6 +60,19 @@ class FitResult:
     folder: Path
     summary: Summary
     records: tuple[ReplicaRecord, ...] = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        s = self.summary
+        rows = {
+            "replicas": f"{s.replicas}, and {s.vetoed} vetoed",
+            "points": s.points,
+            "experimental chi2 per point": f"{s.chi2_exp / s.points:.4f}",
+            "t0 chi2 per point": f"{s.chi2_t0 / s.points:.4f}",
+            "training": f"{s.replica_epochs:,} replica epochs in {s.train_seconds:.0f} s",
+        }
+        return html_table(
+            f"Fit in {self.folder}", (), rows.items(), ["chi2 is of member 0, to the central data."]
+        )
 
     def __str__(self) -> str:
         s = self.summary

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from gridtool.common.arrays import Floats
 from gridtool.common.cache import digest
 from gridtool.common.errors import InputError
+from gridtool.common.notebook import html_table
 from gridtool.lha.block import Block, Grid, as_grid
 from gridtool.lha.coupling import alphas
 from gridtool.lha.interpolation import interpolate
@@ -175,17 +176,24 @@ class PDFSet:
         )
 
     def __repr__(self) -> str:
+        return "\n  ".join(
+            [f"PDFSet {self.name}", *(f"{key:10}{value}" for key, value in self._facts().items())]
+        )
+
+    def _repr_html_(self) -> str:
+        return html_table(f"PDFSet {self.name}", (), self._facts().items(), [self.metadata.description])
+
+    def _facts(self) -> dict[str, str]:
         info, x = self.metadata, self.blocks[0].x
         count = f"{len(self)}" if self.members is None else f"{len(self)} of {info.num_members}"
         level = f" at {info.error_conf_level:.4g}%" if (info.error_conf_level or 0) > 0 else ""
         edges = [self.blocks[0].q[0], *(block.q[-1] for block in self.blocks)]
-        lines = [
-            f"PDFSet {self.name}",
-            f"members   {count}, {info.error_type or 'no error type'}{level}",
-            f"flavours  {' '.join(map(str, self.pids))}",
-            f"x         {x[0]:.6g} to {x[-1]:.6g}, {len(x)} knots",
-            f"Q (GeV)   {' | '.join(f'{q:.6g}' for q in edges)}, {sum(len(b.q) for b in self.blocks)} knots",
-        ]
+        facts = {
+            "members": f"{count}, {info.error_type or 'no error type'}{level}",
+            "flavours": " ".join(map(str, self.pids)),
+            "x": f"{x[0]:.6g} to {x[-1]:.6g}, {len(x)} knots",
+            "Q (GeV)": f"{' | '.join(f'{q:.6g}' for q in edges)}, {sum(len(b.q) for b in self.blocks)} knots",
+        }
         if info.order_qcd is not None and info.alphas_mz is not None:
-            lines.append(f"QCD       {'N' * info.order_qcd}LO, alpha_s({info.mz:g} GeV) = {info.alphas_mz:g}")
-        return "\n  ".join(lines)
+            facts["QCD"] = f"{'N' * info.order_qcd}LO, alpha_s({info.mz:g} GeV) = {info.alphas_mz:g}"
+        return facts

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gridtool.common.arrays import Floats
+from gridtool.common.notebook import html_table
 from gridtool.lha import PDFSet
 from gridtool.likelihood.initial import theory_differences
 from gridtool.likelihood.model import Likelihood
@@ -28,6 +29,14 @@ class Comparison:
     total: Chi2
     datasets: dict[str, Chi2]
     notes: tuple[str, ...]
+
+    def _repr_html_(self) -> str:
+        rows = [
+            (name, each.points, f"{each.chi2_exp / each.points:.3f}", f"{each.chi2_t0 / each.points:.3f}")
+            for name, each in (*self.datasets.items(), ("total", self.total))
+        ]
+        header = ("dataset", "points", "experimental", "t0")
+        return html_table("chi2 per point to the central data", header, rows, self.notes)
 
 
 def compare(likelihood: Likelihood, pdf: PDFSet, t0: PDFSet | None = None) -> Comparison:
