@@ -67,8 +67,9 @@ def compare_with_data(
     except InputError as error:
         if owner is None or theory is not None:
             raise
+        left_out = "chi2 by dataset and data against theory are left out."
         return None, [
-            f"chi2 by dataset and data against theory are left out. {error} --theory names another."
+            f"{left_out} {error} If the theory has moved, give it to `gridtool report` with --theory."
         ]
 
     notes: list[str] = []
@@ -132,13 +133,16 @@ def chi2_plot(comparison: DataComparison) -> Plot:
             np.array(list(each.chi2["experimental"].values())),
             style="points",
             colour=each.subject.colour,
-            columns={"dataset": names, "points": list(comparison.points.values())}
-            | ({"chi2_t0": list(each.chi2["t0"].values())} if comparison.t0 else {}),
+            columns={
+                "dataset": names,
+                "points": list(comparison.points.values()),
+                **({"chi2_t0": list(each.chi2["t0"].values())} if comparison.t0 else {}),
+            },
         )
         for each in comparison.predictions
     ]
     label = Label("experimental chi2 per point", r"experimental $\chi^2$ per point")
-    panel = Panel(Label(label.text, " "), label, Label(""), series, reference=1, rows=names)
+    panel = Panel(Label(""), label, Label(""), series, reference=1, rows=names)
     caption = "The chi2 per point of member 0 to the central data, with the experimental covariance."
     return Plot("chi2", Label("Member 0 against the central data"), caption, [panel])
 
@@ -148,7 +152,7 @@ def data_plot(comparison: DataComparison) -> Plot:
     panels = [_data_panel(comparison, dataset) for dataset in comparison.datasets]
     caption = (
         "Data after cuts with their total experimental uncertainty, not shifted by correlated systematics, and "
-        "predictions with their 68% PDF uncertainty. A dataset that is binned in several variables is shown point "
+        "predictions with their 68% PDF uncertainty. A dataset that does not run along one variable is shown point "
         f"by point, over the prediction of {comparison.predictions[0].subject.name} if that is positive."
     )
     return Plot("data", Label("Data against theory"), caption, panels)
@@ -157,12 +161,12 @@ def data_plot(comparison: DataComparison) -> Plot:
 def _data_panel(comparison: DataComparison, dataset: Dataset) -> Panel:
     kinematics = {name: values[dataset.kept] for name, values in dataset.measurement.kinematics.items()}
     varying = [name for name, values in kinematics.items() if np.ptp(values) > 0]
-    single = len(varying) == 1 and len(np.unique(kinematics[varying[0]])) == dataset.points
+    single = len(varying) == 1 and bool((np.diff(kinematics[varying[0]]) > 0).all())
     x = kinematics[varying[0]] if single else np.arange(1.0, dataset.points + 1)
     data, error = dataset.data, comparison.errors[dataset.slice]
     columns = {f"bin_{name}": values for name, values in kinematics.items()}
     series = [Series(Label("data"), x, data, data - error, data + error, "data")]
-    style: Style = "curve" if dataset.points > 3 and (np.diff(x) > 0).all() else "points"
+    style: Style = "curve" if single else "steps"
     for each in comparison.predictions:
         series.append(each.subject.series(x, each.values[:, dataset.slice], style))
     series = [replace(each, columns=columns) for each in series]
@@ -173,5 +177,9 @@ def _data_panel(comparison: DataComparison, dataset: Dataset) -> Panel:
         log_x = bool(single and x.min() > 0 and x.max() > 50 * x.min() and np.median(x) < x.max() / 4)
         return Panel(title, Label(varying[0] if single else "point"), Label("value"), series, log_x, log_y)
     divided = [ratio(each, theory) for each in series]
-    reach = 1.3 * float(np.quantile((np.abs(data - theory) + error) / theory, 0.97))
-    return Panel(title, Label("point"), Label("ratio to theory"), divided, limits=(1 - reach, 1 + reach))
+    # Every central value shows, but not the ends of the few longest error bars.
+    bars = [edge for each in divided for edge in (each.low, each.high) if edge is not None]
+    ends = np.append(np.quantile(bars, [0.03, 0.97], axis=1), [each.y for each in divided])
+    margin = 0.05 * np.ptp(ends)
+    limits = float(ends.min() - margin), float(ends.max() + margin)
+    return Panel(title, Label("point"), Label("ratio to theory"), divided, limits=limits)

@@ -10,8 +10,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.markers import TICKUP
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from gridtool.common.arrays import Floats
 from gridtool.report.plots import Label, Panel, Plot, Series
 
 # Okabe and Ito's colours stay apart for colour-blind readers, and the dashes do so in grey print.
@@ -23,8 +26,10 @@ _STYLE: dict[str, Any] = {
     "axes.titlesize": 9,
     "axes.linewidth": 0.7,
     "axes.formatter.useoffset": False,
-    "axes.formatter.limits": (-4, 5),
     "axes.titley": 1.0,
+    "ytick.right": True,
+    "legend.columnspacing": 1.2,
+    "legend.handletextpad": 0.5,
     "lines.linewidth": 1.2,
     "legend.frameon": False,
     "pdf.fonttype": 42,
@@ -49,8 +54,8 @@ def draw(plot: Plot) -> Figure:
         total = indent + columns * across
 
         labels = list(dict.fromkeys(series.label for panel in plot.panels for series in panel.series))
-        longest = max(len(label.text) for label in labels)
-        abreast = int(np.clip(total // (0.65 + _LETTER * longest), 1, len(labels)))
+        longest = max(1 if label.math else len(label.text) for label in labels)
+        abreast = int(np.clip(total // (0.5 + _LETTER * longest), 1, len(labels)))
         top = rows * down + _LINE * (math.ceil(len(labels) / abreast) + 1.5)
         figure = Figure(figsize=(total, top))
         handles: dict[Label, Any] = {}
@@ -60,7 +65,8 @@ def draw(plot: Plot) -> Figure:
             axes = figure.add_axes((left / total, bottom / top, width / total, height / top))
             handles = {s.label: _series(axes, s, bool(names)) for s in panel.series} | handles
             _frame(axes, panel, width, height)
-        figure.text(0.5, 1 - 0.08 / top, ha="center", va="top", size=10, **_text("s", plot.heading))
+        size = _fitting(plot.heading, 10, total)
+        figure.text(0.5, 1 - 0.08 / top, ha="center", va="top", size=size, **_text("s", plot.heading))
         legend = figure.legend(
             [handles[label] for label in labels],
             [label.math or label.text for label in labels],
@@ -88,32 +94,41 @@ def _text(key: str, label: Label) -> dict[str, Any]:
     return {key: label.math or label.text, "parse_math": bool(label.math)}
 
 
+def _fitting(label: Label, size: float, inches: float) -> float:
+    """The font size, of at most `size`, at which a label fits."""
+    return min(size, 9 * inches / _LETTER / max(len(label.text), 1))
+
+
+def _spacing(x: Floats) -> float:
+    return float(np.diff(x).min()) if len(x) > 1 else 1.0
+
+
 def _series(axes: Axes, series: Series, sideways: bool) -> Any:
     """Draw a series, and return its key for the legend."""
     colour = "black" if series.style == "data" else _COLOURS[series.colour % len(_COLOURS)]
     x, y, low, high = series.x, series.y, series.low, series.high
     if series.style == "bars":
-        return axes.bar(x, y, np.diff(x).min() if len(x) > 1 else 1, color=colour, alpha=0.55, ec="white")
-    if series.style == "curve":
-        (line,) = axes.plot(x, y, color=colour, linestyle=_DASHES[series.colour % len(_DASHES)])
+        return axes.bar(x, y, _spacing(x), color=colour, alpha=0.55, ec="white")
+    if series.style in ("curve", "steps"):
+        each = 1
+        if series.style == "steps":
+            each, x = 2, (x[:, None] + _spacing(x) * np.array([-0.5, 0.5])).ravel()
+        (line,) = axes.plot(x, y.repeat(each), color=colour, linestyle=_DASHES[series.colour % len(_DASHES)])
         if low is None or high is None:
             return line
-        return axes.fill_between(x, low, high, color=colour, alpha=0.25, linewidth=0), line
-    size = float(np.clip(25 / np.sqrt(len(x)), 3.5 if low is None else 1.2, 4))
-    layer = 1.5 if series.style == "data" else 2
+        return axes.fill_between(x, low.repeat(each), high.repeat(each), color=colour, alpha=0.25, lw=0), line
+    size = float(np.clip(25 / np.sqrt(len(x)), 4.5 if low is None else 1.4, 4.5))
     if low is not None and high is not None:
         bars = np.column_stack([low, high, np.full(len(x), np.nan)]).ravel()
-        shade = "0.6" if series.style == "data" and len(x) > 60 else colour
-        axes.plot(np.repeat(x, 3), bars, color=shade, linewidth=size / 4, zorder=layer - 0.2)
+        shade = "0.6" if len(x) > 60 else colour
+        axes.plot(np.repeat(x, 3), bars, color=shade, linewidth=size / 4, zorder=1.5)
     marker = "o" if series.style == "data" else _MARKERS[series.colour % len(_MARKERS)]
     places = (y, x) if sideways else (x, y)
-    return axes.plot(*places, marker, color=colour, markersize=size, markeredgewidth=0, zorder=layer)[0]
+    return axes.plot(*places, marker, color=colour, markersize=size, markeredgewidth=0)[0]
 
 
 def _frame(axes: Axes, panel: Panel, width: float, height: float) -> None:
-    title = panel.title
-    size = 9 if title.math else min(9, width / _LETTER * 9 / max(len(title.text), 1))
-    axes.set_title(**_text("label", title), size=size, pad=4)
+    axes.set_title(**_text("label", panel.title), size=_fitting(panel.title, 9, width), pad=4)
     axes.set_xlabel(**_text("xlabel", panel.x_label))
     axes.xaxis.set_label_coords(0.5, -0.24 / height)
     if panel.rows:
@@ -127,10 +142,11 @@ def _frame(axes: Axes, panel: Panel, width: float, height: float) -> None:
     axes.yaxis.set_label_coords(-0.5 / width, 0.5)
     if panel.reference is not None:
         axes.axhline(panel.reference, color="0.4", linewidth=0.6, zorder=1)
-    if all(series.style == "curve" for series in panel.series):
+    if {series.style for series in panel.series} in ({"curve"}, {"data", "steps"}):
         axes.margins(x=0)
     if panel.log_x:
         axes.set_xscale("log")
+        _minor_ticks(axes)
     if panel.log_y:
         axes.set_yscale("log")
     if panel.limits is not None:
@@ -142,12 +158,32 @@ def _frame(axes: Axes, panel: Panel, width: float, height: float) -> None:
 
 def _ticks(axis: Axis, log: bool, whole: bool) -> None:
     axis.set_minor_locator(NullLocator())
+    low, high = axis.get_view_interval()
     if not log:
+        if not 1e-2 < max(-low, high) < 1e5:  # A common factor would be printed over the title.
+            axis.set_major_formatter(FuncFormatter(_scientific))
         axis.set_major_locator(
-            MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 3)
+            MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 3)
         )
         return
-    low, high = axis.get_view_interval()
     axis.set_major_locator(LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5), numticks=7))
     if high <= 100 * low:
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+
+
+def _scientific(value: float, _: object = None) -> str:
+    """A short label for a tick.
+
+    >>> _scientific(1.25e6), _scientific(2e-5), _scientific(0)
+    ('1.25e6', '2e-5', '0')
+    """
+    return np.format_float_scientific(value, 4, trim="-", exp_digits=1).replace("+", "") if value else "0"
+
+
+def _minor_ticks(axes: Axes) -> None:
+    """The minor ticks of a logarithmic x axis, as the markers of one line: an artist for each is slow."""
+    low, high = axes.get_xlim()
+    x = np.outer(10.0 ** np.arange(np.floor(np.log10(low)), np.log10(high)), np.arange(2, 10)).ravel()
+    x = x[(x > low) & (x < high)]
+    style: dict[str, Any] = {"ls": "", "marker": TICKUP, "ms": 2, "mew": 0.5, "color": "black"}
+    axes.add_artist(Line2D(x, np.zeros_like(x), transform=axes.get_xaxis_transform(), **style))

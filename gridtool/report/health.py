@@ -7,6 +7,7 @@ from enum import IntEnum
 import numpy as np
 
 from gridtool.common.arrays import Floats
+from gridtool.common.notebook import html_table
 from gridtool.lha.checks import MOMENTUM_TOLERANCE, VALENCE_TOLERANCE
 from gridtool.lha.sumrules import VALENCE
 from gridtool.report.data import TOTAL, DataComparison
@@ -87,6 +88,10 @@ class Verdict:
             "criteria": criteria,
         }
 
+    def _repr_html_(self) -> str:
+        rows = [(c.status.name.lower(), c.name, *c.cells) for c in self.criteria]
+        return html_table(self.headline, ("", "criterion", "found", "warns", "fails"), rows)
+
     def __str__(self) -> str:
         faults = [criterion for criterion in self.criteria if criterion.status]
         lines = (
@@ -97,7 +102,7 @@ class Verdict:
 
 
 def expected_sums(subject: Subject) -> Mapping[str, tuple[Floats, int]]:
-    """Each sum rule's `values[member]` and what it should be. A set that lacks the light partons has none."""
+    """`values[member]` and the expected value of each sum, momentum first: none without the light partons."""
     pdf = subject.pdf
     if not {21, 1, 2, -1, -2} <= set(pdf.pids):
         return {}
@@ -171,18 +176,20 @@ def _of_datasets(subject: Subject, comparison: DataComparison) -> Iterator[Crite
 
 
 def _of_sums(subject: Subject) -> Iterator[Criterion]:
-    misses = {
-        name: np.abs(values - expected).max() / max(abs(expected), 1)
-        for name, (values, expected) in expected_sums(subject).items()
-    }
+    """A fit imposes the sums on every member. Other sets' members may hold a part of them below the grid."""
+    which, judged = ("the worst member", slice(None)) if subject.fit else ("member 0", slice(1))
+    misses = [
+        np.abs(values[judged] - net).max() / max(abs(net), 1)
+        for values, net in expected_sums(subject).values()
+    ]
     advice = (
         f"The sums start at the grid's lowest x, {subject.pdf.blocks[0].x[0]:g}. Check what lies below it."
     )
     for name, found, limit in (
-        ("Momentum sum", [misses[key] for key in misses if key == "momentum"], MOMENTUM_TOLERANCE),
-        ("Valence sums", [misses[key] for key in misses if key != "momentum"], VALENCE_TOLERANCE),
+        ("momentum sum", misses[:1], MOMENTUM_TOLERANCE),
+        ("valence sums", misses[1:], VALENCE_TOLERANCE),
     ):
         if found:
             yield Criterion(
-                f"{name}: worst member's miss", float(np.max(found)), limit, 5 * limit, ".2%", advice
+                f"Miss of the {name} in {which}", float(np.max(found)), limit, 5 * limit, ".2%", advice
             )

@@ -31,10 +31,11 @@ def is_ours(path: Path, kind: str) -> bool:
         head = file.read(_HEAD)
         if path.suffix == ".csv":
             return head.startswith(",".join(COLUMNS).encode())
-        found = re.search(
-            rb"gridtool %b, format (\d+)" % kind.encode(),
-            head + file.read() if _MATPLOTLIB_PDF in head[:20] else head,
-        )
+        if _MATPLOTLIB_PDF in head[:20]:
+            head += file.read()
+        elif head.startswith(b"%PDF"):
+            return False
+    found = re.search(rb"gridtool %b, format (\d+)" % kind.encode(), head)
     if found and int(found[1]) > FORMAT_VERSION:
         raise InputError(f"{path} was made by a newer gridtool. Upgrade gridtool, or choose another output.")
     return found is not None

@@ -103,17 +103,20 @@ def _chi2(comparison: DataComparison | None) -> list[Table]:
     if comparison is None:
         return []
     columns = {
-        f"{each.subject.name}\n{kind}": chi2
+        f"{each.subject.name}\n{kind}": each.chi2[kind]
+        for kind in comparison.predictions[0].chi2
         for each in comparison.predictions
-        for kind, chi2 in each.chi2.items()
     }
-    rows = [
-        (name, points, *(f"{chi2[name]:.3f}" for chi2 in columns.values()))
-        for name, points in comparison.points.items()
-    ]
     t0 = f" The t0 set is {comparison.t0}." if comparison.t0 else ""
-    caption = f"chi2 per point of member 0 to the central data.{t0} The total includes the correlations between datasets."
-    return [Table(caption, ("dataset", "points", *columns), rows)]
+    caption = (
+        f"chi2 per point of member 0 to the central data.{t0} The total includes the datasets' correlations."
+    )
+    tables, names = [], list(columns)
+    step = max(len(comparison.predictions), 2)  # Several sets get a table for each covariance.
+    for shown in (names[start : start + step] for start in range(0, len(names), step)):
+        rows = [(d, n, *(f"{columns[name][d]:.3f}" for name in shown)) for d, n in comparison.points.items()]
+        tables.append(Table(caption, ("dataset", "points", *shown), rows))
+    return tables
 
 
 def _sums(subjects: Sequence[Subject]) -> list[Table]:

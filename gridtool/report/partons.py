@@ -78,7 +78,7 @@ def distances(first: Subject, second: Subject, q: float) -> Plot:
     a, b = (subject.xf(X, q, PIDS) for subject in (first, second))
     (centre_a, error_a), (centre_b, error_b) = first.spread(a), second.spread(b)
     found = {
-        "shift in units of the 68% error": divide(np.abs(centre_a - centre_b), np.hypot(error_a, error_b))
+        "difference over combined error": divide(np.abs(centre_a - centre_b), np.hypot(error_a, error_b))
     }
     caption = (
         f"The difference of the central values of {first.name} and {second.name} at Q = {q:g} GeV, "

@@ -13,7 +13,7 @@ from gridtool.common.errors import InputError, did_you_mean
 
 COLUMNS = ("panel", "series", "x", "y", "low", "high")
 
-Style = Literal["curve", "points", "data", "bars"]
+Style = Literal["curve", "steps", "points", "data", "bars"]
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Plot:
     name: str
     heading: Label
     caption: str
-    panels: Sequence[Panel]
+    panels: Sequence[Panel] = field(repr=False)
     columns: int = 3
 
     def only(self, titles: Sequence[str]) -> "Plot":
@@ -81,6 +81,11 @@ class Plot:
             replace(self, name=f"{self.name}_{start // size + 1}", panels=self.panels[start : start + size])
             for start in range(0, len(self.panels), size)
         ]
+
+    def _repr_svg_(self) -> str:
+        from gridtool.report.drawing import render
+
+        return render(self, ["svg"], "gridtool")["svg"].decode()
 
     def csv(self) -> str:
         """A row for each point drawn. An empty cell has no value."""

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from gridtool.common.errors import InputError, did_you_mean
 from gridtool.fit import Runcard
 from gridtool.report import partons
@@ -53,7 +55,12 @@ class Study:
     def notes(self) -> list[str]:
         """What is left out of the figures made so far and why, and what else their reader should know."""
         bare = [f"No band is drawn for {s.errors}" for s in self.subjects if isinstance(s.errors, str)]
-        return list(dict.fromkeys(bare + self._data_notes))
+        unstable = [
+            f"The short fits of {s.name} ended before t0 and the exponents were stable: see run/tuning.json."
+            for s in self.subjects
+            if s.fit and not s.fit.stable
+        ]
+        return list(dict.fromkeys(bare + unstable + self._data_notes))
 
     def verdicts(self) -> list[Verdict]:
         """The health of each set."""
@@ -67,10 +74,9 @@ class Study:
                 return [partons.bands(self.subjects, q) for q in self.scales]
             case "ratios":
                 return [partons.ratios(self.subjects, q) for q in self.scales]
-            case "luminosities":
-                return [self._luminosities[0]]
-            case "luminosity-ratios":
-                return [self._luminosities[1]]
+            case "luminosities" | "luminosity-ratios":
+                plot = self._luminosities[kind != "luminosities"]
+                return [plot] if any(np.isfinite(s.y).any() for s in plot.panels[0].series) else []
             case "distances":
                 usable = [
                     s for s in others if not (isinstance(s.errors, str) and isinstance(first.errors, str))
@@ -96,5 +102,9 @@ class Study:
         if kind == "training" and not (plots and len(self.subjects) == 1):
             raise InputError(
                 "Training curves are those of one fit. Give one folder that `gridtool fit` wrote."
+            )
+        if not plots:
+            raise InputError(
+                f"The figure '{kind}' is empty: it needs values beyond the grids. Use a full set."
             )
         return plots[0].only(panels) if panels else plots[0]

@@ -21,10 +21,11 @@ _ROUNDING = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """What a finished fit left in its `run/` folder."""
+    """What a finished fit left in its `run/` folder. `stable` is false if its short fits did not settle."""
 
     result: FitResult
     runcard: Runcard
+    stable: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,10 +105,11 @@ def read_subjects(sources: Source | Sequence[Source]) -> list[Subject]:
 
 def _read(source: FitResult | str | Path) -> tuple[PDFSet, Fit | None]:
     place = source.folder if isinstance(source, FitResult) else source
-    run = Run(Path(place))
+    if not (run := Run(Path(place))).started:  # An unfinished fit has no set to find.
+        run = Run(find(place).folder)
     if not run.started:
-        run = Run(find(place, [0]).folder)
-    fit = Fit(run.result(), run.runcard()) if run.started else None
+        return load(place), None
+    fit = Fit(run.result(), run.runcard(), all(step.stable for step in run.tuning()[-1:]))
     return load(place), fit
 
 

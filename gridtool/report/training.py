@@ -35,7 +35,7 @@ def training_curves(history: Floats, points: Floats) -> tuple[Floats, Floats]:
     each replica's own. They are interpolated, and a replica that has stopped keeps its last value, so that
     the spread is always that of the same replicas.
     """
-    epochs = np.linspace(np.nanmax(np.nanmin(history[..., 0], axis=1)), np.nanmax(history[..., 0]), 150)
+    epochs = np.geomspace(max(np.nanmin(history[..., 0], axis=1).max(), 1), np.nanmax(history[..., 0]), 150)
     entries = (own[np.isfinite(own[:, 0])] for own in history)
     totals = np.array([[np.interp(epochs, own[:, 0], own[:, part]) for part in (1, 2)] for own in entries])
     return epochs, divide(totals, points[..., None])
@@ -46,23 +46,26 @@ def training_plot(subject: Subject) -> Plot:
     fit = subject.fit
     assert fit is not None
     kept, panels = members(fit), []
-    caption = (
-        f"The replicas in {subject.name}. Training and validation chi2 are to each replica's pseudodata, with the "
-        "t0 covariance: about 2 per point is expected."
+    rows = [record.replica - 1 for record in kept]
+    data = (
+        "the central data"
+        if fit.runcard.training.pseudodata == "none"
+        else "pseudodata, which adds 1 per point"
     )
+    caption = f"The replicas in {subject.name}. Training and validation chi2 have the t0 covariance, and are to {data}."
     if (checkpoint := Run(fit.result.folder).checkpoint()) is None:
         caption += " The training curves are left out, since run/checkpoint.npz is missing or damaged."
+    elif (np.isfinite(history := checkpoint[0].history[rows])[..., 0].sum(axis=1) < 2).any():
+        caption += " The fit was too short for training curves, which have a point every hundred epochs."
     else:
-        caption += (
-            " The curves are the median and the central 68%; a replica that has stopped keeps its last value."
-        )
-        panels.append(_curves(checkpoint[0].history[[record.replica - 1 for record in kept]], kept))
+        caption += " The curves are the median and the central 68%; a stopped replica keeps its last value."
+        panels.append(_curves(history, kept))
 
     numbers = {"replica": column(kept, "replica"), "member": column(kept, "member")}
     x, y = (per_point(kept, part) for part in _PARTS)
     replicas = Label("replicas")
     ends = Series(replicas, x, y, style="points", colour=2, columns=numbers)
-    panels.append(Panel(Label("at the best epoch"), *(_chi2(part) for part in _PARTS), [ends]))
+    panels.append(Panel(Label("at the best epoch"), _chi2("training"), _chi2("validation"), [ends]))
     limit = fit.runcard.training.epochs
     for title, label, values, span in (
         (f"epochs run, of at most {limit}", Label("epochs"), column(kept, "epochs"), (0, limit)),
@@ -90,6 +93,6 @@ def _curves(history: Floats, records: Sequence[ReplicaRecord]) -> Panel:
     series = [
         Series(Label(part), epochs, median[i], low[i], high[i], colour=i) for i, part in enumerate(_PARTS)
     ]
-    # The first epochs lie decades above the rest.
-    limits = 0.95 * float(np.nanmin(low)), 1.1 * float(np.nanmax(high[:, len(epochs) // 10 :]))
-    return Panel(Label("training curves"), Label("epoch"), _chi2("t0"), series, limits=limits)
+    # The first epochs can lie decades above the rest.
+    limits = 0.95 * float(np.nanmin(low)), 1.05 * float(min(np.nanmax(high), 1.5 * np.nanmax(high[:, -1])))
+    return Panel(Label("training curves"), Label("epoch"), _chi2("t0"), series, log_x=True, limits=limits)

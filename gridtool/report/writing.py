@@ -36,7 +36,7 @@ def check_report(path: str | Path, force: bool = False, figures: Path | None = N
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path} does not end in .html. Give a file's name, such as report.html.")
     folder = figures or path.with_name(f"{path.stem}_figures")
-    check_files([path, folder / "luminosities.pdf", *figures_in(folder)], "report", force)
+    check_files([path, folder / "chi2.pdf", *figures_in(folder)], "report", force)
     return folder
 
 
@@ -76,20 +76,24 @@ def write_fit_report(folder: str | Path) -> WrittenReport:
     return write_report(study, folder / "report.html", force=True, figures=folder / "run" / "figures")
 
 
-def check_plot(path: str | Path, force: bool = False) -> Path:
-    """Raise an `InputError` unless a figure can be written to `path`; return the path of its table."""
+def check_plot(path: str | Path, force: bool = False) -> None:
+    """Raise an `InputError` unless a figure can be written to `path`."""
     path = Path(path)
     if path.suffix.lower() not in _PICTURES:
         raise InputError(f"{path} names no format. End it in one of {', '.join(_PICTURES)}.")
-    check_files([path, table := path.with_suffix(".csv")], "figure", force)
-    return table
+    check_files([path], "figure", force)
 
 
 def write_plot(plot: Plot, path: str | Path, *, force: bool = False) -> Path:
     """Write a figure as PDF, SVG or PNG, by the ending of `path`, and its numbers beside it; return their path."""
-    table, kind = check_plot(path, force), Path(path).suffix[1:].lower()
+    check_plot(path := Path(path), force)
     from gridtool.report.drawing import render
 
-    picture = render(plot, [kind], stamp("figure"))[kind]
-    write_files({Path(path): picture, table: plot.csv().encode()}, "figure", force)
+    kind, table, numbers = path.suffix[1:].lower(), path.with_suffix(".csv"), plot.csv().encode()
+    files = {path: render(plot, [kind], stamp("figure"))[kind]}
+    if not (
+        table.is_file() and table.read_bytes() == numbers
+    ):  # The same figure in another format shares it.
+        files[table] = numbers
+    write_files(files, "figure", force)
     return table
