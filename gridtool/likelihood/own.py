@@ -1,5 +1,6 @@
 """Users' own measurements, from a CSV table or a commondata folder."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -126,11 +127,12 @@ def _from_table(entry: OwnDataset) -> Measurement:
 
 
 def _check_columns(sheet: Sheet, used: list[str], ignored: Sequence[str]) -> None:
-    """Each column has one use, so that no uncertainty is forgotten or counted twice."""
+    """Each column of numbers has one use, so that no uncertainty is forgotten or counted twice."""
     for header, cells in sheet.columns.items():
         if used.count(header) > 1:
             raise InputError(f"{sheet.path}: the dataset's entry uses the column '{header}' twice. Keep one.")
-        if header not in used and label(header) not in map(label, ignored) and any(cells):
+        has_numbers = any(re.match(r"\W*\d", cell) for cell in cells)
+        if has_numbers and header not in used and label(header) not in map(label, ignored):
             raise InputError(
                 f"{sheet.path}: the dataset's entry does not say what the column '{header}' is. "
                 "List it under 'uncertainties', 'columns' (a variable for cuts) or 'ignore'."

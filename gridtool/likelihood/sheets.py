@@ -69,7 +69,7 @@ class Sheet:
         }
         mark = decimal or max(fitting, key=fitting.__getitem__)
         evident = fitting["."] != fitting[","] or self.delimiter == ","
-        numbers = {}
+        numbers: dict[str, Floats] = {}
         for header, column in texts.items():
             shows_mark = evident and any(mark in text for text in column)
             numbers[header] = values = np.empty(len(column))

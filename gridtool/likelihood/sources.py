@@ -102,7 +102,8 @@ def own_sources(entry: OwnDataset, measurement: Measurement, kept: Ints) -> dict
 
 def own_tables(selection: Selection, card: TheoryCard, theory: Theory | None = None) -> dict[str, Path]:
     """The files of the tables that a selection's own datasets bring, by their names in a theory folder."""
-    cuts, tables = Cuts(selection, card), {}
+    cuts = Cuts(selection, card)
+    tables: dict[str, OwnTable] = {}
     for entry in selection.own:
         measurement = own_measurement(entry)
         if len(kept := cuts.kept(measurement)):
