@@ -125,14 +125,18 @@ def judge(subject: Subject, comparison: DataComparison | None = None) -> Verdict
     return Verdict(subject.name, subject.fit is not None, tuple(criteria))
 
 
+def _limits(warn: float, fail: float, points: float) -> tuple[float, float]:
+    """Limits on a chi2 per point, raised to 3 and 5 times its natural scatter where there are few points."""
+    scatter = (2 / points) ** 0.5
+    return max(warn, 1 + 3 * scatter), max(fail, 1 + 5 * scatter)
+
+
 def _of_fit(fit: Fit) -> Iterator[Criterion]:
     summary, kept = fit.result.summary, members(fit)
-    scatter = np.sqrt(2 / summary.points)
     yield Criterion(
         "Experimental chi2 per point of member 0",
         summary.chi2_exp / summary.points,
-        max(1.25, 1 + 3 * scatter),
-        max(1.5, 1 + 5 * scatter),
+        *_limits(1.25, 1.5, summary.points),
         ".3f",
         "The fit does not describe the data. Train for longer, or look at the chi2 by dataset.",
     )
@@ -145,12 +149,10 @@ def _of_fit(fit: Fit) -> Iterator[Criterion]:
         "The vetoes, and not only the data, shape the set. Look at their reasons.",
     )
     if points := column(kept, "points_validation").sum():
-        scatter = np.sqrt(2 / points)
         yield Criterion(
             "Validation over training chi2 per point",
             float(per_point(kept, "validation").mean() / per_point(kept, "training").mean()),
-            max(1.2, 1 + 3 * scatter),
-            max(1.5, 1 + 5 * scatter),
+            *_limits(1.2, 1.5, points),
             ".2f",
             "The networks learn the noise. Add data, or use a smaller network.",
         )
