@@ -2,13 +2,14 @@
 
 import json
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
 import yaml
 
 from gridtool.common.errors import InputError
-from gridtool.evolution import PIDS, SET_X, TheoryCard, evolve, evolve_set, evolve_source
+from gridtool.evolution import PIDS, SET_X, Evolution, TheoryCard, evolve, evolve_set, evolve_source
 from gridtool.lha import load, write
 
 LABELS = ["TBAR", "BBAR", "CBAR", "SBAR", "UBAR", "DBAR", "GLUON", "D", "U", "S", "C", "B", "T", "PHT"]
@@ -46,6 +47,27 @@ def test_nnpdf40_is_reproduced(published_sets):
     limits = np.full(found.shape, 1e-3)
     limits[0, x < 3e-7, 0] = 1.4e-3
     assert np.all(np.abs(found / expected - 1) < limits)
+
+
+def test_what_differs_from_nnpdf40_is_the_noise_of_its_grid(published_sets):
+    """A difference between two solutions obeys DGLAP too, so it can be carried from knot to knot."""
+    published = load("NNPDF40_nnlo_as_01180", [0])
+    four, five = (block.q for block in published.blocks)
+    start = published.xf(SET_X, 1.65, PIDS)[..., 0]
+    light = [PIDS.index(pid) for pid in (21, 1, 2, 3, -1, -2, -3)]
+    compared = np.ix_(light, (SET_X > 1e-7) & (SET_X < 0.3))
+
+    def difference(at, carried_to):
+        """The published x f less ours, relative to the published, as `[light pid, x]`."""
+        found = published.xf(SET_X, at, PIDS) - Evolution(TheoryCard()).apply(start, SET_X, at**2)
+        carried = Evolution(TheoryCard(Q0=at)).apply(found[..., 0], SET_X, carried_to**2)
+        return carried[0, ..., 0][compared] / published.xf(SET_X, carried_to, PIDS)[0, ..., 0][compared]
+
+    first, second = ((difference(b, b) - difference(a, b))[0, 0] for a, b in pairwise(four[7:10]))
+    assert first < -2e-3 and second > 2e-3
+    at_ten, noise = difference(10.0, 10.0), difference(four[8], 10.0)
+    assert np.abs(at_ten - difference(five[1], 10.0)).max() < 1e-4
+    assert np.abs(at_ten - at_ten[0, 0] / noise[0, 0] * noise).max() < 1.2e-4
 
 
 @pytest.mark.parametrize("name", ["CT18NNLO", "CT18-CMSdijet5TeV_1_1"])
