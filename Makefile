@@ -1,28 +1,43 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install test lint oracles
+.PHONY: fit install test lint oracles peers
+
+# Fit the DIS data with the tables that ship. Run it again to resume.
+fit: install
+	$(BIN)/gridtool fit -o share/LHAPDF/dis
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[dev,dis]"
+	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
+
+.venv/developing: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[dev,dis]"
+	touch .venv/installed $@
+
+CONDA_CREATE := micromamba create --yes --quiet --override-channels --channel conda-forge
 
 # LHAPDF and Pythia, which the tests compare with. Without micromamba those tests are skipped.
 oracles:
 	@if [ ! -f .oracles/installed ] && command -v micromamba >/dev/null; then \
 		rm -rf .oracles && \
-		micromamba create --yes --quiet --prefix "$(CURDIR)/.oracles" --override-channels --channel conda-forge \
-			python=3.11 numpy "lhapdf=6.5" pythia8 && \
+		$(CONDA_CREATE) --prefix "$(CURDIR)/.oracles" python=3.11 numpy "lhapdf=6.5" pythia8 && \
 		touch .oracles/installed; \
 	fi
 
-test: install oracles
+# n3fit and validphys, which the benchmarks compare with.
+peers:
+	$(CONDA_CREATE) --prefix "$(CURDIR)/.peers" python=3.11 pip "lhapdf=6.5"
+	.peers/bin/python -m pip install --quiet "nnpdf==4.1.5" tensorflow
+
+test: .venv/developing oracles
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-lint: install
+lint: .venv/developing
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -7,6 +7,7 @@ import click
 
 from gridtool.cli import _shared
 from gridtool.fit import fit
+from gridtool.report import write_fit_report
 
 
 @click.command()
@@ -36,7 +37,8 @@ def command(
     result = fit(
         runcard, output=output, theory=theory, replicas=replicas, epochs=epochs, seed=seed, force=force
     )
+    write_fit_report(result.folder)
     if as_json:
         _shared.print_json(asdict(result.summary))
     else:
-        click.echo(result)
+        click.echo(f"{result}\nThe report is {result.folder / 'report.html'}")

@@ -1,5 +1,6 @@
 """Trains replicas, and more in the place of vetoed ones, until enough are kept."""
 
+import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -11,6 +12,7 @@ import tensorflow as tf
 from gridtool.common.arrays import Floats, Ints
 from gridtool.common.errors import InputError
 from gridtool.common.progress import progress
+from gridtool.common.threads import on_all_cores
 from gridtool.evolution import EVOLUTION_BASIS, FROM_EVOLUTION, SET_X, evolve
 from gridtool.fit import vetoes
 from gridtool.fit.flavours import embedding
@@ -21,6 +23,8 @@ from gridtool.fit.state import Replicas
 from gridtool.fit.trainer import Trainer
 from gridtool.lha import PDFSet
 from gridtool.likelihood import predict
+
+log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_CHECKPOINTS = 5.0
 _ASSESSED_AT_ONCE = 64
@@ -84,10 +88,13 @@ def _train_all(
     trainer: Trainer, replicas: Replicas, checkpoint: Callable[[Replicas], None], title: str
 ) -> None:
     state, epochs = replicas.state, trainer.problem.runcard.training.epochs
-    rows, saved = ~state.stopped, time.monotonic()
+    rows, saved, announced = ~state.stopped, time.monotonic(), False
     with progress(title) as show:
         while not state.stopped.all():
             trainer.round(replicas)
+            if not announced:
+                log.info("%s: %d replicas have started.", title, rows.sum())
+                announced = True
             if state.stopped.all() or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
                 checkpoint(replicas)
                 saved = time.monotonic()
@@ -126,7 +133,7 @@ def _assess(problem: Problem, replicas: Replicas, rows: Ints) -> list[ReplicaRec
         arcs = vetoes.arc_lengths(flavours(vetoes.SMOOTH, vetoes.ARC_X))
         small_x = np.abs(flavours(vetoes.INTEGRABLE, vetoes.INTEGRABILITY_X)).sum(axis=-1)
     residuals = tf.constant(predictions - [draw.pseudodata for draw in draws])
-    held_out = stack([splitter.hold_out(draw.trains) for draw in draws], np.float64)
+    held_out = stack(on_all_cores(splitter.hold_out, [draw.trains for draw in draws]), np.float64)
     rotated = splitter.rotate(residuals, splitter.matrices(np.float64))
     training, validation = (part.numpy() for part in chi2_parts(rotated, held_out))
     return [

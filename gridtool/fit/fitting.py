@@ -77,8 +77,8 @@ def _complete(
         try:
             problem = tuned(problem, run, iterate_t0=t0 is None)
             start = run.checkpoint()
-            verb = "Resuming" if start else "Fitting"
-            log.info("%s %d replicas to %d points.", verb, runcard.replicas, likelihood.points)
+            verb = "Resuming" if start else "Preparing"
+            log.info("%s a fit of %d replicas to %d points.", verb, runcard.replicas, likelihood.points)
             ensemble = train(problem, start, run.save_checkpoint)
         except HopelessFit:
             run.discard()  # It cannot be resumed, and would keep better settings out of its folder.

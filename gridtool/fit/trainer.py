@@ -4,14 +4,13 @@ Each replica has its own length of stretch. One whose model chi2 ends further fr
 allows is taken back to its last anchor, and tries a shorter stretch. A stretch of one epoch uses no model at all.
 """
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
 from gridtool.common.arrays import Floats, Ints
+from gridtool.common.threads import on_all_cores
 from gridtool.fit.constraints import EPOCHS_PER_STAGE
 from gridtool.fit.objective import Objective, Targets
 from gridtool.fit.problem import Problem
@@ -134,7 +133,9 @@ class Trainer:
             replicas.in_batch[:] = ~replicas.state.stopped & (np.cumsum(~replicas.state.stopped) <= BATCH)
         rows = np.flatnonzero(replicas.in_batch)
         if list(self._fixed) != rows.tolist():
-            self._fixed = {row: self._fixed.get(row) or self._prepare(row) for row in rows.tolist()}
+            entering = [row for row in rows.tolist() if row not in self._fixed]
+            self._fixed |= dict(zip(entering, on_all_cores(self._prepare, entering), strict=True))
+            self._fixed = {row: self._fixed[row] for row in rows.tolist()}
             data, validates, envelope, curvature, held_out = zip(*self._fixed.values(), strict=True)
             self._envelope, self._curvature = np.stack(envelope), np.stack(curvature)
             self._targets = Targets(
@@ -167,6 +168,5 @@ class Trainer:
             )
 
         state, modelled = tf.nest.map_structure(np.copy, (batch.state, batch.anchor.chi2))
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            _assign((state, modelled), order, _join(list(pool.map(advance, tiles))))
+        _assign((state, modelled), order, _join(on_all_cores(advance, tiles)))
         return state, modelled
