@@ -1,5 +1,6 @@
 """`gridtool fit`."""
 
+import logging
 from dataclasses import asdict
 from pathlib import Path
 
@@ -8,6 +9,8 @@ import click
 from gridtool.cli import _shared
 from gridtool.fit import fit
 from gridtool.report import write_fit_report
+
+_log = logging.getLogger(__name__)
 
 
 @click.command()
@@ -37,8 +40,10 @@ def command(
     result = fit(
         runcard, output=output, theory=theory, replicas=replicas, epochs=epochs, seed=seed, force=force
     )
-    write_fit_report(result.folder)
+    report = write_fit_report(result.folder)
+    for note in report.notes:
+        _log.warning(note)
     if as_json:
         _shared.print_json(asdict(result.summary))
     else:
-        click.echo(f"{result}\nThe report is {result.folder / 'report.html'}")
+        click.echo(f"{result}\n{report}")

@@ -10,7 +10,6 @@ import numpy as np
 import tensorflow as tf
 
 from gridtool.common.arrays import Floats, Ints
-from gridtool.common.errors import InputError
 from gridtool.common.progress import progress
 from gridtool.common.threads import on_all_cores
 from gridtool.evolution import EVOLUTION_BASIS, FROM_EVOLUTION, SET_X, evolve
@@ -32,10 +31,6 @@ _LEAST_TRIES = 10
 _TRIES_PER_REPLICA = 5
 
 Checkpoint = Callable[[Replicas, float], None]
-
-
-class HopelessFit(InputError):
-    """So many replicas are vetoed that the settings are at fault."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +75,7 @@ def train(
         if kept == wanted:
             return Ensemble(problem, replicas, judged, seconds)
         if len(records) >= max(_LEAST_TRIES, _TRIES_PER_REPLICA * kept):
-            raise HopelessFit(_hopeless(problem, judged))
+            raise vetoes.HopelessFit(_hopeless(problem, judged))
         replicas, title = trainer.extend(replicas, wanted - kept), "Training replacements"
 
 
@@ -173,6 +168,10 @@ def _judged(records: Sequence[ReplicaRecord], wanted: int) -> tuple[ReplicaRecor
 
 def _hopeless(problem: Problem, records: Sequence[ReplicaRecord]) -> str:
     counts = Counter(record.veto for record in records if record.veto)
+    reasons = "; ".join(f"{reason}: {count}" for reason, count in counts.most_common())
+    cause = f"{counts.total()} of {len(records)} replicas were vetoed ({reasons}), so the fit stops."
+    if counts.most_common(1)[0][0].startswith("integrability"):
+        return f"{cause} Lower the smallx exponents of those flavours, or add integrability sets."
     training = problem.runcard.training
     chi2 = np.nanmedian(
         [
@@ -183,9 +182,7 @@ def _hopeless(problem: Problem, records: Sequence[ReplicaRecord]) -> str:
         ]
     )
     return (
-        f"{counts.total()} of {len(records)} replicas were vetoed "
-        f"({'; '.join(f'{reason}: {count}' for reason, count in counts.most_common())}), so the fit stops. An epoch "
-        f"passes when positivity holds and the validation chi2 per point is under threshold_chi2, "
+        f"{cause} An epoch passes when positivity holds and the validation chi2 per point is under threshold_chi2, "
         f"{training.threshold_chi2:g}; the median here is {chi2:.3g}. Give it more than {training.epochs} epochs, "
         "or check the data, the theory and the exponents."
     )

@@ -12,6 +12,7 @@ from gridtool.fit.records import FitResult, Summary
 from gridtool.fit.run import Run
 from gridtool.fit.runcard import read_runcard
 from gridtool.fit.settings import Runcard
+from gridtool.fit.vetoes import HopelessFit
 from gridtool.lha import PDFSet, Provenance, check_output, load, staging_folder, swap_in, write
 from gridtool.lha.output import set_name
 from gridtool.likelihood import Likelihood
@@ -39,6 +40,7 @@ def fit(
     runcard = runcard if isinstance(runcard, Runcard) else read_runcard(runcard)
     runcard = runcard.override(replicas=replicas, epochs=epochs, seed=seed, theory=theory)
     output = Path(output)
+    Run(output).require_own()
     replaces = check_output(output, force or Run(output).finished, beside_run=True)
     staged = force and (replaces or Run(staging_folder(output)).started)
     run = Run(staging_folder(output) if staged else output)
@@ -49,7 +51,11 @@ def fit(
     _require_same_settings(run, runcard, inputs)
     if not run.finished:
         _require_space(run.folder, runcard.replicas)
-        _complete(run, runcard, likelihood, t0, inputs)
+        try:
+            _complete(run, runcard, likelihood, t0, inputs)
+        except HopelessFit as error:
+            # It cannot be resumed, and would keep better settings out of its folder.
+            raise HopelessFit(f"{error} What was trained is in {run.move_beside(output)}.") from None
     elif not staged:
         log.info("%s holds this fit already.", output)
     if staged:
@@ -64,7 +70,7 @@ def _complete(
     # here, and announce themselves on stderr at any log level.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-    from gridtool.fit.ensemble import HopelessFit, train
+    from gridtool.fit.ensemble import train
     from gridtool.fit.problem import Problem
     from gridtool.fit.tuning import first_guess, tuned
 
@@ -74,15 +80,11 @@ def _complete(
         _require_same_settings(run, runcard, inputs)
         if not run.started:
             run.start(runcard, inputs)
-        try:
-            problem = tuned(problem, run, iterate_t0=t0 is None)
-            start = run.checkpoint()
-            verb = "Resuming" if start else "Preparing"
-            log.info("%s a fit of %d replicas to %d points.", verb, runcard.replicas, likelihood.points)
-            ensemble = train(problem, start, run.save_checkpoint)
-        except HopelessFit:
-            run.discard()  # It cannot be resumed, and would keep better settings out of its folder.
-            raise
+        problem = tuned(problem, run, iterate_t0=t0 is None)
+        start = run.checkpoint()
+        verb = "Resuming" if start else "Preparing"
+        log.info("%s a fit of %d replicas to %d points.", verb, runcard.replicas, likelihood.points)
+        ensemble = train(problem, start, run.save_checkpoint)
 
         pdf = ensemble.evolved(set_name(run.folder))
         residuals = likelihood.predict(pdf.central())[0] - likelihood.data

@@ -1,7 +1,7 @@
 """A fit's `run/` folder: its settings, its checkpoint and its records."""
 
 import json
-import shutil
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -67,11 +67,24 @@ class Run:
             json.dumps({"format": FORMAT_VERSION, "gridtool": __version__, "inputs": inputs}, indent=1),
         )
 
-    def discard(self) -> None:
-        """Remove an unfinished run, and its folder if that holds nothing else."""
-        shutil.rmtree(self.folder / "run")
+    def require_own(self) -> None:
+        """Refuse a `run` that no fit made. One that was killed while it started has left its lock."""
+        place = self.folder / "run"
+        if self.started or not place.exists():
+            return
+        files = {path.name for path in place.glob("[!.]*")} if place.is_dir() else {place.name}
+        if files not in (set(), {"lock"}, {"lock", "runcard.yml"}):
+            raise InputError(
+                f"{place} is not a fit's, and is left as it is, even with --force. Choose a new or empty folder."
+            )
+
+    def move_beside(self, folder: Path) -> Path:
+        """Move an unfinished run into a new folder beside `folder`, and return that."""
+        new = Path(tempfile.mkdtemp(prefix=f"{set_name(folder)}-stopped-", dir=folder.resolve().parent))
+        (self.folder / "run").rename(new / "run")
         with suppress(OSError):
             self.folder.rmdir()
+        return new
 
     def runcard(self) -> Runcard:
         """The settings, with every default written out, and with the t0 set and exponents that tuning reached."""

@@ -14,7 +14,7 @@ from gridtool.fit.problem import Problem
 from gridtool.fit.records import TuningStep
 from gridtool.fit.run import Run
 from gridtool.fit.settings import DEFAULT_T0, Exponents
-from gridtool.fit.vetoes import INTEGRABLE
+from gridtool.fit.vetoes import INTEGRABLE, HopelessFit
 from gridtool.lha import PDFSet, load, write
 from gridtool.likelihood import Covariance
 
@@ -50,7 +50,13 @@ def tuned(first: Problem, run: Run, iterate_t0: bool) -> Problem:
 def _step(problem: Problem, run: Run, number: int, iterate_t0: bool) -> TuningStep:
     runcard, likelihood, tuning = problem.runcard, problem.likelihood, problem.runcard.tuning
     short = runcard.override(replicas=tuning.replicas, epochs=min(tuning.epochs, runcard.training.epochs))
-    ensemble = train(replace(problem, runcard=short), title=f"Short fit {number}")
+    try:
+        ensemble = train(replace(problem, runcard=short), title=f"Short fit {number}")
+    except HopelessFit as error:
+        raise HopelessFit(
+            f"Short fit {number}: {error} Short fits have at most tuning.epochs epochs; a runcard that names a "
+            "t0 set and iterates no exponents needs none."
+        ) from None
 
     t0_change = exponents_change = 0.0
     if iterate_t0:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from gridtool.common.arrays import Bools, Floats
+from gridtool.common.errors import InputError
 
 SIGMAS = 4.0
 INTEGRABILITY_LIMIT = 0.5
@@ -13,6 +14,10 @@ INTEGRABLE = ("v", "v3", "v8", "t3", "t8")
 INTEGRABILITY_X = np.array([1e-9, 1e-8, 1e-7])
 SMOOTH = ("sng", "g", "v", "v3", "v8")
 ARC_X = np.concatenate([np.geomspace(1e-6, 0.01, 100, endpoint=False), np.linspace(0.01, 1, 300)])
+
+
+class HopelessFit(InputError):
+    """So many replicas are vetoed that the settings are at fault."""
 
 
 def arc_lengths(xf: Floats) -> Floats:

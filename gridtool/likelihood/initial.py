@@ -15,6 +15,11 @@ _ALPHAS_TOLERANCE = 5e-5  # Covers quoting alpha_s at 91.1876 or at 91.2 GeV.
 
 def initial_values(pdf: PDFSet, card: TheoryCard, x: Floats) -> Floats:
     """x f at Q0 as `[member, flavour, x]`, in `EVOLUTION_BASIS`. Quarks that Q0 lacks count as zero."""
+    if card.nf0 != card.nf(card.q0):
+        raise InputError(
+            f"The theory has nf0 = {card.nf0}, but a set has {card.nf(card.q0)} active flavours at its Q0 = "
+            f"{card.q0:g} GeV, so its tables cannot act on a set. Use a theory whose nf0 is the number at Q0."
+        )
     lowest = max(grid[0].q[0] for grid in pdf.grids)
     if card.q0 < lowest * (1 - _ROUNDING):
         raise InputError(

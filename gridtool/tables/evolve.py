@@ -23,6 +23,7 @@ from gridtool.tables.files import SUFFIX
 from gridtool.tables.fktable import FKTable
 from gridtool.tables.flavours import Basis, basis
 from gridtool.tables.grid import Grid, Subgrid
+from gridtool.tables.origin import require_same_theory
 
 _DIGITS = 10  # Scales or nodes that agree to this many digits are the same.
 _ROUNDING = 1e-11  # What is this small, beside the terms that it is summed with, is a zero.
@@ -77,6 +78,7 @@ def grid_as_table(grid: Grid, card: TheoryCard) -> FKTable:
                 f"{grid.path} starts from Q0 = {math.sqrt(q2):.6g} GeV, but the theory card has "
                 f"Q0 = {card.q0:g} GeV. Use the card that the table was made with."
             )
+    require_same_theory(grid, card)
     nodes = {x for subgrid in grid.subgrids for x in subgrid.x}
     knots = np.array(sorted({_rounded(x): x for each in nodes for x in each}.values() or [1.0]))
     start = _initial_basis(card)

@@ -87,7 +87,7 @@ def read_grid(path: Path, order: int | None = None) -> Grid:
             raise InputError(
                 f"{path} has a bin of no width, whose normalisation is 0. Set its normalisation."
             )
-        return Grid(path, normalisations, channels, tuple(subgrids))
+        return Grid(path, normalisations, channels, tuple(subgrids), source.metadata)
 
 
 def _channels(source: Any, path: Path) -> Floats:

@@ -1,6 +1,7 @@
 """Interpolation grids as arrays."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from gridtool.common.arrays import Floats
@@ -36,6 +37,7 @@ class Grid:
     normalisations: Floats
     channels: Floats
     subgrids: tuple[Subgrid, ...]
+    metadata: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def convolutions(self) -> int:

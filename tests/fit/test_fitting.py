@@ -199,7 +199,23 @@ def test_force_replaces_a_fit_only_with_a_whole_one(copied, runcard, gridtool):
     )
     assert gridtool("fit", runcard, "-o", copied, "--replicas", 2, "--seed", 5, "--force").exit_code == 0
     assert len(members(copied)) == 3 and (copied / "notes.txt").read_text() == "mine"
-    assert [path.name for path in copied.parent.iterdir()] == ["small"]
+    (stopped,) = copied.parent.glob("small-stopped-*")
+    assert str(stopped) in hopeless.stderr and len(Run(stopped).checkpoint()[0].stretch) == 12
+    assert set(copied.parent.iterdir()) == {copied, stopped}
+
+
+@pytest.mark.parametrize("file", ["run", "run/runcard.yml", "run/results.txt"])
+def test_a_users_own_run_is_left_alone(runcard, gridtool, tmp_path, file):
+    (tmp_path / file).parent.mkdir(exist_ok=True)
+    (tmp_path / file).write_text("mine")
+    done = gridtool("fit", runcard, "-o", tmp_path, "--force")
+    assert done.exit_code == 2 and "is not a fit's" in done.stderr
+    assert snapshot(tmp_path) == {tmp_path / file: b"mine"}
+
+
+def test_a_short_fit_that_fails_names_its_own_setting(small_runcard, gridtool, tmp_path):
+    done = gridtool("fit", small_runcard(t0=None, tuning={"epochs": 3}), "-o", tmp_path / "set")
+    assert done.exit_code == 2 and "Short fit 1" in done.stderr and "tuning.epochs" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -159,6 +159,7 @@ def test_added_rules_keep_the_cuts_of_the_default_positivity_sets(read):
         ("network: {exponents: {g: {smallx: [1, 0], largex: [1, 2]}}}", "runs backwards"),
         ("network: {activations: [tanh]}", "one activation for each of the 2"),
         ("data: {datasets: [{dataset: A, frac: 0.5}]}", "'frac' of A has no effect"),
+        ("data: {own: [{name: B, commondata: b, grid: g, frac: 0.5}]}", "'frac' of B has no effect"),
         ("- replicas", "expected 'key: value' lines"),
     ],
 )

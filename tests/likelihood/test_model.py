@@ -128,6 +128,11 @@ def test_quarks_that_q0_lacks_are_left_out():
     assert [values[name] for name in ("Sigma", "g", "V", "T3", "T15")] == pytest.approx([2, 1, 2, 2, 2])
 
 
+def test_a_theory_in_another_scheme_than_sets_have_at_q0_is_refused():
+    with pytest.raises(InputError, match="nf0 = 3, but a set has 4 active flavours"):
+        initial_values(made_up_set(), TheoryCard(given_nf0=3, fitted_charm=False), [0.5])
+
+
 def test_a_set_that_starts_above_q0_is_refused():
     with pytest.raises(InputError, match=r"starts at Q = 2 GeV, above the theory's Q0 = 1\.65"):
         initial_values(made_up_set(q_min=2), TheoryCard(), [0.5])
