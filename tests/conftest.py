@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import tarfile
@@ -99,3 +101,25 @@ def chromium():
 def gridtool():
     """`gridtool(*arguments)` runs the command in this process; an unexpected exception fails the test."""
     return lambda *arguments: CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.fixture(scope="session")
+def run_examples(gridtool):
+    """`run_examples(page)` runs a page's `gridtool` commands and its Python, in order, and returns how many."""
+
+    def run(page):
+        names, count = {}, 0
+        for kind, block in re.findall(r"(?ms)^```(sh|python)\n(.*?)^```", (ROOT / page).read_text()):
+            if kind == "python":
+                exec(compile(block, str(page), "exec"), names)
+                count += 1
+                continue
+            for line in block.replace("\\\n", " ").splitlines():
+                words = shlex.split(line, comments=True)
+                if words[:1] == ["gridtool"]:
+                    done = gridtool(*words[1:])
+                    assert done.exit_code == 0, f"{line}\n{done.output}"
+                    count += 1
+        return count
+
+    return run

@@ -111,3 +111,14 @@ def test_nnpdfs_tables_are_the_same_from_an_archive_with_no_card(reference, serv
     name = min(Path(tables).glob("*.lz4"), key=lambda path: path.stat().st_size).name.partition(".")[0]
     fetched, own = Theory(NAME).table(name), Theory("own").table(name)
     assert fetched.weights.any() and np.array_equal(fetched.weights, own.weights)
+
+
+def test_the_manuals_examples(run_examples, server, pack, make_set, contents, data, tmp_path, monkeypatch):
+    server.files[f"/tables/{NAME}.tgz"] = pack(entries())
+    server.files["/lhapdf/CT18NNLO.tar.gz"] = pack(contents(make_set(tmp_path / "made" / "CT18NNLO").parent))
+    make_set(Path("my_fit"))
+    (installed := tmp_path / "LHAPDF").mkdir()
+    monkeypatch.setenv("LHAPDF_DATA_PATH", str(installed))
+    assert run_examples("docs/get.md") == 3
+    assert (data / "LHAPDF" / "CT18NNLO").is_dir() and (data / "theories" / NAME).is_dir()
+    assert "my_fit" in (installed / "pdfsets.index").read_text()
