@@ -1,7 +1,8 @@
 """Sets made from the members of other sets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 from gridtool.common.errors import InputError
 from gridtool.lha.block import Grid, joined, one_member
@@ -10,9 +11,69 @@ from gridtool.lha.pdfset import PDFSet
 _COUPLING_KEYS = ("AlphaS_", "Threshold", "MZ", "MDown", "MUp", "MStrange", "MCharm", "MBottom", "MTop")
 _GRID_KEYS = ("Flavors", "XMin", "XMax", "QMin", "QMax", "Interpolator", "Extrapolator", "ForcePositive")
 
+Variation = tuple[str, Sequence[PDFSet]]
+"""What follows one `+` in `ErrorType`, and its members, each as a set of one."""
+
 
 def _single_grids(pdf: PDFSet) -> list[Grid]:
     return [one_member(grid, row) for grid in pdf.grids for row in range(len(grid[0].xf))]
+
+
+def _grid_of(pdf: PDFSet, row: int) -> Grid:
+    for grid in pdf.grids:
+        if row < len(grid[0].xf):
+            break
+        row -= len(grid[0].xf)
+    return one_member(grid, row)
+
+
+def member(pdf: PDFSet, row: int) -> PDFSet:
+    """One of the members held as a set of its own, whose metadata has that member's alpha_s and masses."""
+    keys = {"NumMembers": 1, "SetIndex": None, "PdfType": None}
+    return PDFSet(pdf.name, pdf.member_metadata[row].updated(keys), _grid_of(pdf, row))
+
+
+def variations(pdf: PDFSet) -> list[Variation]:
+    """A set's `+name` members, in order."""
+    errors = pdf.errors
+    sizes = [sum(map(errors.size, envelope)) for envelope in errors.envelopes]
+    starts = accumulate(sizes, initial=errors.core + 1)
+    return [
+        ("*".join(envelope), [member(pdf, row) for row in range(start, start + size)])
+        for envelope, start, size in zip(errors.envelopes, starts, sizes, strict=False)
+    ]
+
+
+def with_variations(pdf: PDFSet, added: Iterable[Variation]) -> PDFSet:
+    """`pdf` with more `+name` members, each with its own knots and alpha_s."""
+    shared, keys, grids = pdf.metadata.model_dump(by_alias=True), list(pdf.member_keys), list(pdf.grids[1:])
+    error_type = pdf.metadata.error_type
+    for name, others in added:
+        error_type = f"{error_type}+{name}"
+        for other in others:
+            own = other.member_metadata[0].model_dump(by_alias=True)
+            physical = (key for key in own if key.startswith(_COUPLING_KEYS) or key in _GRID_KEYS)
+            keys.append({key: own[key] for key in physical if own[key] not in (shared.get(key), None)})
+            grids.append(_grid_of(other, 0))
+    metadata = pdf.metadata.updated({"ErrorType": error_type, "NumMembers": len(keys), "SetIndex": None})
+    return PDFSet(pdf.name, metadata, pdf.blocks, keys, joined(grids))
+
+
+def with_variation(pdf: PDFSet, name: str, down: PDFSet, up: PDFSet) -> PDFSet:
+    """`pdf` with the first members of `down` and `up` as `+name`, each with its own knots and alpha_s."""
+    _ = pdf.errors
+    if not (name.isalnum() and name.isascii()):
+        raise InputError(f"'{name}' cannot name a variation. Use letters and digits, such as 'as'.")
+    return with_variations(pdf, [(name, (down, up))])
+
+
+def chosen_members(pdf: PDFSet, rows: Sequence[int]) -> PDFSet:
+    """Just these `rows` of the members held, with their own keys. `ErrorType` loses its `+name` parts."""
+    singles = _single_grids(pdf)
+    blocks, *others = joined([singles[row] for row in rows])
+    kind = (pdf.metadata.error_type or "").partition("+")[0] or None
+    metadata = pdf.metadata.updated({"ErrorType": kind, "NumMembers": len(rows), "SetIndex": None})
+    return PDFSet(pdf.name, metadata, blocks, [pdf.member_keys[row] for row in rows], others)
 
 
 def subset(pdf: PDFSet, replicas: Sequence[int]) -> PDFSet:
@@ -22,28 +83,9 @@ def subset(pdf: PDFSet, replicas: Sequence[int]) -> PDFSet:
         raise InputError(f"{pdf.name} is a {errors.kind} set. Only a set of replicas has subsets.")
     if not len(replicas) or min(replicas) < 1 or max(replicas) > errors.core:
         raise InputError(f"{pdf.name} has replicas 1 to {errors.core}. Choose some of those.")
-    singles = _single_grids(pdf)
-    chosen, *others = joined([singles[number] for number in replicas])
-    if others:
+    few = chosen_members(pdf, [replicas[0], *replicas])
+    if few.other_grids:
         raise InputError(f"{pdf.name}: the replicas have different knots. Choose some that share them.")
-    mean = tuple(replace(block, xf=block.xf.mean(axis=0, keepdims=True)) for block in chosen)
-    blocks, *others = joined([mean, chosen, *singles[errors.core + 1 :]])
-    keys = [pdf.member_keys[number] for number in (0, *replicas, *range(errors.core + 1, len(pdf)))]
-    metadata = pdf.metadata.updated({"NumMembers": len(keys), "SetIndex": None})
-    return PDFSet(pdf.name, metadata, blocks, keys, others)
-
-
-def with_variation(pdf: PDFSet, name: str, down: PDFSet, up: PDFSet) -> PDFSet:
-    """`pdf` with the first members of `down` and `up` as `+name`, each with its own knots and alpha_s."""
-    _ = pdf.errors
-    if not name.isalnum():
-        raise InputError(f"'{name}' cannot name a variation. Use letters and digits, such as 'as'.")
-    shared, keys = pdf.metadata.model_dump(by_alias=True), list(pdf.member_keys)
-    for other in (down, up):
-        own = other.member_metadata[0].model_dump(by_alias=True)
-        physical = (key for key in own if key.startswith(_COUPLING_KEYS) or key in _GRID_KEYS)
-        keys.append({key: own[key] for key in physical if own[key] not in (shared.get(key), None)})
-    blocks, *others = joined([*pdf.grids, _single_grids(down)[0], _single_grids(up)[0]])
-    error_type = f"{pdf.metadata.error_type}+{name}"
-    metadata = pdf.metadata.updated({"ErrorType": error_type, "NumMembers": len(keys), "SetIndex": None})
-    return PDFSet(pdf.name, metadata, blocks, keys, others)
+    for block in few.blocks:
+        block.xf[0] = block.xf[1:].mean(axis=0)
+    return with_variations(replace(few, member_keys=(pdf.member_keys[0], *few.member_keys[1:])), variations(pdf))

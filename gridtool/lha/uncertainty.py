@@ -64,7 +64,7 @@ class ErrorModel:
                 f"{cause}, so there is no uncertainty. Set it to one of {', '.join(CORE_TYPES)}."
             )
         envelopes = tuple(tuple(suffix.split("*")) for suffix in suffixes)
-        trailing = sum(cls._size(variation) for envelope in envelopes for variation in envelope)
+        trailing = sum(cls.size(variation) for envelope in envelopes for variation in envelope)
         core, least = members - 1 - trailing, 1 if kind == "symmhessian" else 2
         if kind == "hessian" and core > 0 and core % 2:
             raise InputError(
@@ -82,7 +82,8 @@ class ErrorModel:
         return cls(kind, core, envelopes, level)
 
     @staticmethod
-    def _size(variation: str) -> int:
+    def size(variation: str) -> int:
+        """How many members a variation takes."""
         return 1 if variation.startswith(("#", "$")) else 2
 
     def scale(self, level: float = ONE_SIGMA) -> float:
@@ -111,7 +112,7 @@ class ErrorModel:
         for envelope in self.envelopes:
             shifts = []
             for variation in envelope:
-                shift = values[start : start + self._size(variation)] - central
+                shift = values[start : start + self.size(variation)] - central
                 shifts += [shift, -shift] if variation.startswith("$") else [shift]
                 start += len(shift)
             up = np.hypot(up, np.concatenate(shifts).max(axis=0, initial=0))
