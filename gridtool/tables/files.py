@@ -19,7 +19,7 @@ from gridtool.common.errors import InputError
 from gridtool.common.files import replacing
 from gridtool.evolution import EVOLUTION_BASIS, EVOLUTION_PIDS, PIDS
 from gridtool.tables.fktable import FKTable
-from gridtool.tables.flavours import parton_content
+from gridtool.tables.flavours import PHOTON, parton_content
 from gridtool.tables.grid import Grid, Subgrid
 from gridtool.tables.stamp import check_format, versions
 
@@ -58,17 +58,26 @@ def _opened(path: Path) -> Iterator[Any]:
         yield source
 
 
-def read_grid(path: Path, order: int | None = None) -> Grid:
+def read_grid(
+    path: Path,
+    order: int | None = None,
+    *,
+    electroweak: bool = False,
+    logs: bool = False,
+    photon: bool = False,
+) -> Grid:
     """A PineAPPL grid or FK table as arrays.
 
     Kept are the leading order with the most powers of alpha_s, and its pure QCD corrections up to `order`
-    (0 for LO, 2 for NNLO; all by default). Electroweak corrections and scale logarithms are left out.
+    (0 for LO, 2 for NNLO; all by default). Left out, unless asked for, are the other powers of alpha
+    (`electroweak`), the scale logarithms (`logs`) and the `photon`, which then follows the other partons.
     """
     with _opened(path) as source:
         orders = source.orders()
-        powers = [each.as_tuple()[0] for each in orders]
-        mask = pineappl.boc.Order.create_mask(orders, 1 + (max(powers) if order is None else order), 0, False)
-        channels = _channels(source, path)
+        powers = [each.as_tuple()[:4] for each in orders]
+        depth = 1 + (max(map(sum, powers), default=0) if order is None else order)
+        mask = pineappl.boc.Order.create_mask(orders, depth, depth * electroweak, logs)
+        channels = _channels(source, path, photon)
         subgrids = []
         for index, bin_, channel in product(
             np.flatnonzero(mask).tolist(),
@@ -78,19 +87,20 @@ def read_grid(path: Path, order: int | None = None) -> Grid:
             subgrid = source.subgrid(index, bin_, channel)
             if not subgrid.is_empty():
                 q2, *x = map(tuple, subgrid.node_values)
-                subgrids.append(
-                    Subgrid(bin_, channel, powers[index], q2, tuple(x), subgrid.to_array(subgrid.shape))
-                )
+                weights, own = subgrid.to_array(subgrid.shape), powers[index]
+                subgrids.append(Subgrid(bin_, channel, own[0], q2, tuple(x), weights, *own[1:]))
         _check_scales(source, mask, subgrids, path)
         normalisations = source.bin_normalizations()
         if not normalisations.all():
             raise InputError(
                 f"{path} has a bin of no width, whose normalisation is 0. Set its normalisation."
             )
-        return Grid(path, normalisations, channels, tuple(subgrids), source.metadata)
+        kept = {power[:2]: bool(on) for power, on in zip(powers, mask, strict=True) if not any(power[2:])}
+        limits = np.array(source.bin_limits())
+        return Grid(path, normalisations, channels, tuple(subgrids), source.metadata, limits, kept)
 
 
-def _channels(source: Any, path: Path) -> Floats:
+def _channels(source: Any, path: Path, photon: bool) -> Floats:
     """`[channel, pid]` or `[channel, pid, pid]`, for protons."""
     beams = source.convolutions
     for beam in beams:
@@ -106,7 +116,7 @@ def _channels(source: Any, path: Path) -> Floats:
 
     in_evolution_basis = source.pid_basis == pineappl.pids.PidBasis.Evol
     entries = source.channels()
-    channels = np.zeros((len(entries), *[len(PIDS)] * len(beams)))
+    channels = np.zeros((len(entries), *[len(PIDS) + photon] * len(beams)))
     for channel, terms in zip(channels, entries, strict=True):
         for codes, factor in terms:
             try:
@@ -118,6 +128,8 @@ def _channels(source: Any, path: Path) -> Floats:
                 raise InputError(
                     f"{path} has a channel with parton {code}. Use grids of quarks, gluons and photons only."
                 ) from None
+            if photon:
+                partons = [np.append(each, code == PHOTON) for each, code in zip(partons, codes, strict=True)]
             channel += factor * reduce(np.multiply.outer, partons)
     return channels
 

@@ -8,7 +8,7 @@ import numpy as np
 from gridtool.common.arrays import Bools, Floats
 from gridtool.evolution import EVOLUTION_BASIS, EVOLUTION_PIDS, PIDS, TO_EVOLUTION
 
-_PHOTON = 22
+PHOTON = 22
 
 
 def parton_content(code: int, in_evolution_basis: bool) -> Floats:
@@ -19,7 +19,7 @@ def parton_content(code: int, in_evolution_basis: bool) -> Floats:
 @cache
 def _contents(in_evolution_basis: bool) -> dict[int, Floats]:
     contents: dict[int, Floats] = dict(zip(PIDS, np.eye(len(PIDS)), strict=True))
-    contents |= {0: contents[21], _PHOTON: np.zeros(len(PIDS))}
+    contents |= {0: contents[21], PHOTON: np.zeros(len(PIDS))}
     if in_evolution_basis:
         contents |= zip(EVOLUTION_PIDS, TO_EVOLUTION, strict=True)
     return contents

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from gridtool.common.arrays import Floats
 
 
@@ -12,6 +14,7 @@ class Subgrid:
     """One order of one channel in one bin: `weights[scale, x1]` or `weights[scale, x1, x2]`.
 
     `x` holds the nodes of each convolution. The weights multiply alpha_s(q2[scale])^power and f, not x f.
+    `alpha` is the order's power of alpha, and `log_r` and `log_f` are those of ln xi_R^2 and ln xi_F^2.
     """
 
     bin: int
@@ -20,6 +23,9 @@ class Subgrid:
     q2: tuple[float, ...]
     x: tuple[tuple[float, ...], ...]
     weights: Floats
+    alpha: int = 0
+    log_r: int = 0
+    log_f: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +36,8 @@ class Grid:
                  / normalisations[bin]
 
     `channels[channel, pid]` or `channels[channel, pid, pid]` runs over `evolution.PIDS`, with an antiproton's
-    partons already conjugated.
+    partons already conjugated. `limits[bin, variable]` holds a low and a high edge. `orders` has the file's
+    powers of (alpha_s, alpha), and whether each was read.
     """
 
     path: Path
@@ -38,6 +45,8 @@ class Grid:
     channels: Floats
     subgrids: tuple[Subgrid, ...]
     metadata: Mapping[str, str] = field(default_factory=dict)
+    limits: Floats = field(default_factory=lambda: np.empty((0, 0, 2)))
+    orders: Mapping[tuple[int, int], bool] = field(default_factory=dict)
 
     @property
     def convolutions(self) -> int:

@@ -1,0 +1,26 @@
+"""Cross sections of all a set's members from PineAPPL grids and FK tables, and the plane of two of them."""
+
+from gridtool.xsec.convolution import PARTONS, Gradient
+from gridtool.xsec.ellipse import SIGMAS, Ellipse, expected_outside
+from gridtool.xsec.lookup import DEFAULTS, SQRT_S, observable, shipped_grids
+from gridtool.xsec.observables import MATTERS, SEVEN_POINTS, Observable
+from gridtool.xsec.results import CrossSection, correlations, cross_section, cross_sections
+
+__all__ = [
+    "DEFAULTS",
+    "MATTERS",
+    "PARTONS",
+    "SEVEN_POINTS",
+    "SIGMAS",
+    "SQRT_S",
+    "CrossSection",
+    "Ellipse",
+    "Gradient",
+    "Observable",
+    "correlations",
+    "cross_section",
+    "cross_sections",
+    "expected_outside",
+    "observable",
+    "shipped_grids",
+]

@@ -1,0 +1,81 @@
+"""From what users call a cross section to its grid and bins."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from gridtool.common.errors import InputError, did_you_mean
+from gridtool.common.files import shipped
+from gridtool.tables.files import SUFFIX
+from gridtool.xsec.observables import Observable
+
+SQRT_S = 14000.0
+DEFAULTS = ("Z", "H")
+
+_TOTALS = ("Z", "H", "WP", "WM")
+_Z_WINDOW = (60.0, 120.0)
+
+
+def shipped_grids() -> dict[str, Path]:
+    """The grids that come with gridtool, by name."""
+    return {path.name.removesuffix(SUFFIX): path for path in sorted(shipped("theory/lhc").glob(f"*{SUFFIX}"))}
+
+
+def shipped_name(process: str, sqrt_s: float) -> str:
+    """What a shipped grid at this energy (GeV) would be called.
+
+    >>> shipped_name("Z", 13600)
+    'Z_13P6TEV'
+    """
+    return f"{process}_{sqrt_s / 1000:g}TEV".replace(".", "P")
+
+
+def observable(
+    source: str | Path | Observable,
+    *,
+    sqrt_s: float = SQRT_S,
+    order: int | None = None,
+    electroweak: bool = False,
+) -> Observable:
+    """The observable that `source` names. An `Observable` is returned as it is.
+
+    `Z`, `H`, `WP` and `WM` are the shipped totals at `sqrt_s` (GeV). Anything else is a file or the name of a
+    shipped grid, with all its bins, unless it ends in `@total`, in `@K` for bin K from 0, or in `@J-K` for
+    the total of bins J to K.
+    """
+    if isinstance(source, Observable):
+        return source
+    text, grids = str(source), shipped_grids()
+    options: dict[str, Any] = {"order": order, "electroweak": electroweak}
+    if text.upper() in _TOTALS and not Path(text).is_file():
+        process = text.upper()
+        if (name := shipped_name(process, sqrt_s)) not in grids:
+            others = ", ".join(each for each in grids if each.startswith(f"{process}_")) or "none"
+            raise InputError(
+                f"No {process} grid ships for sqrt(s) = {sqrt_s:g} GeV, only: {others}. "
+                "Give one of those energies in GeV, or make a grid with `gridtool grid make`."
+            )
+        within = _Z_WINDOW if process == "Z" else None
+        return Observable(grids[name], process, within=within, summed=True, **options)
+
+    stem, choice = text, ""
+    if "@" in Path(text).name and not Path(text).expanduser().is_file():
+        stem, _, choice = text.rpartition("@")
+        if not (found := re.fullmatch(r"total|(\d{1,6})(?:-(\d{1,6}))?", choice.lower())):
+            raise InputError(
+                f"{text} is no file, and '@{choice}' chooses no bins. End it in @total, @K or @J-K, counting from 0."
+            )
+        if found[1]:
+            options["chosen"] = range(int(found[1]), int(found[2] or found[1]) + 1)
+        options["summed"] = not found[1] or bool(found[2])
+    path = Path(stem).expanduser()
+    if not path.is_file() and stem.upper() in grids:
+        path = grids[stem.upper()]
+    elif not path.exists():
+        hint = did_you_mean(stem, [*grids, *(_TOTALS if not choice else ())])
+        raise InputError(
+            f"{stem} is neither a file nor a shipped grid.{hint} Give a PineAPPL file, "
+            f"or one of {', '.join([*(_TOTALS if not choice else ()), *grids])}."
+        )
+    name = path.name.removesuffix(".lz4").removesuffix(".pineappl")
+    return Observable(path, f"{name}@{choice}" if choice else name, **options)

@@ -1,0 +1,190 @@
+"""A grid that is ready for any set: its predictions, scale variations and derivatives."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.common.errors import InputError
+from gridtool.lha import PDFSet
+from gridtool.lha.pdfset import naming
+from gridtool.tables import Grid, read_grid
+from gridtool.xsec.bins import Bins
+from gridtool.xsec.convolution import Convolution, Gradient
+from gridtool.xsec.coverage import Coverage, require_proton
+
+SEVEN_POINTS = ((1.0, 1.0), (2.0, 2.0), (0.5, 0.5), (2.0, 1.0), (1.0, 2.0), (0.5, 1.0), (1.0, 0.5))
+"""The factors of mu_R and mu_F in a scale variation."""
+
+MATTERS = 1e-4
+"""The share of a result that may come from beyond a set's knots without a warning."""
+
+
+class Observable:
+    """Some bins of a grid or FK table, or with `summed` their total. Read it once, and use it for many sets.
+
+    `order` is the highest correction kept (0 for LO), by default the grid's highest. The other powers of alpha
+    are left out unless `electroweak` is true. `chosen` counts from 0; `within` keeps the bins whose first
+    variable lies in that range. `bins` describes the bins chosen, before any sum.
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        name: str | None = None,
+        *,
+        order: int | None = None,
+        electroweak: bool = False,
+        chosen: Sequence[int] | None = None,
+        within: tuple[float, float] | None = None,
+        summed: bool = False,
+    ) -> None:
+        self.path, self.summed, self._order, self._electroweak = Path(path), summed, order, electroweak
+        self.name = name or self.path.name.removesuffix(".lz4").removesuffix(".pineappl")
+        grid = self._read(logs=False)
+        self.description, self.orders = grid.metadata.get("description", ""), _orders(grid, order)
+        self.bins = Bins.of(grid)
+        self._chosen = list(range(len(self.bins)) if chosen is None else dict.fromkeys(chosen))
+        if within is not None:
+            low, high = self.bins.limits[:, 0].T
+            self._chosen = np.flatnonzero((low >= within[0]) & (high <= within[1])).tolist()
+        if not self._chosen or min(self._chosen) < 0 or max(self._chosen) >= len(self.bins):
+            raise InputError(f"{self.path} has bins 0 to {len(self.bins) - 1}. Choose among those.")
+        self.bins = self.bins.take(self._chosen)
+        self.unit = (self.bins.total(self.name) if summed else self.bins).unit
+        self.convolution = self._arranged(grid)
+        self._kept = [power for power, kept in grid.orders.items() if kept]
+        self.is_table = self._kept == [(0, 0)] and len(grid.orders) == len(self.convolution.q) == 1
+
+    def __len__(self) -> int:
+        return 1 if self.summed else len(self.bins)
+
+    def __repr__(self) -> str:
+        return f"<Observable {self.name}: {len(self)} bins, {self.orders}>"
+
+    def _read(self, logs: bool) -> Grid:
+        return read_grid(self.path, self._order, electroweak=self._electroweak, logs=logs, photon=True)
+
+    def _arranged(self, grid: Grid) -> Convolution:
+        places = {bin_: place for place, bin_ in enumerate(self._chosen)}
+        if self._chosen != list(range(len(grid.normalisations))):
+            subgrids = tuple(replace(s, bin=places[s.bin]) for s in grid.subgrids if s.bin in places)
+            grid = replace(grid, normalisations=self.bins.widths, subgrids=subgrids)
+        return Convolution(grid)
+
+    def _reduced(self, values: Floats) -> Floats:
+        return values @ self.bins.widths[:, None] if self.summed else values
+
+    def in_bins(self, pdf: PDFSet) -> Floats:
+        """`[member, bin]` before any sum."""
+        convolution = self.convolution
+        require_proton(pdf, self.name)
+        with naming(self.name):
+            return convolution(lambda x, q: pdf.xf(x, q, convolution.pids), _couplings(convolution, pdf))
+
+    def predict(self, pdf: PDFSet) -> Floats:
+        """`[member, bin]`, each member with its own alpha_s. It extrapolates as LHAPDF does, with no warning."""
+        return self._reduced(self.in_bins(pdf))
+
+    def gradients(self, pdf: PDFSet) -> Iterator[Gradient]:
+        """The derivatives of `predict` by x f, at the set's first member: one `Gradient` for each scale."""
+        convolution, central = self.convolution, pdf.central()
+        require_proton(pdf, self.name)
+        couplings = _couplings(convolution, central)[..., 0]
+        for each in convolution.gradients(lambda x, q: central.xf(x, q, convolution.pids), couplings):
+            yield replace(each, weights=self._reduced(each.weights.T).T)
+
+    @cached_property
+    def _with_logs(self) -> Convolution | None:
+        """The weights with their scale logarithms, or None if one that a correction needs is missing."""
+        if self.is_table:
+            return None
+        grid = self._read(logs=True)
+        filled = {(s.power, s.alpha, s.log_r, s.log_f) for s in grid.subgrids}
+        for power, alpha, log_r, log_f in filled:
+            if (power + 1, alpha) in self._kept and not (log_r or log_f):
+                needed = {
+                    (power + 1, alpha, 0, 1),
+                    (power + 1, alpha, 1, 0) if power else (power, alpha, 0, 0),
+                }
+                if not needed <= filled:
+                    return None
+        return self._arranged(grid)
+
+    @property
+    def has_scale_logs(self) -> bool:
+        """Whether the scales can be varied."""
+        return self._with_logs is not None
+
+    def varied(self, pdf: PDFSet, factors: Sequence[tuple[float, float]] = SEVEN_POINTS) -> Floats:
+        """`[variation, bin]` of the first member, with mu_R and mu_F multiplied by each pair of `factors`."""
+        return self._reduced(self.probe(pdf, factors)[0])
+
+    def probe(self, pdf: PDFSet, factors: Sequence[tuple[float, float]] = SEVEN_POINTS[:1]) -> Floats:
+        """`[2, variation, bin]` of the first member before any sum: the values, and their doubtful parts.
+
+        The doubtful part is what comes from beyond the set's knots: as LHAPDF extrapolates, or with the values
+        at the edge, whichever is more.
+        """
+        convolution = self.convolution if np.all(np.equal(factors, 1)) else self._with_logs
+        if convolution is None:
+            raise InputError(f"{self.path} lacks the logarithms of its scales. Use a grid that has them.")
+        require_proton(pdf, self.name)
+        central, coverage, pids = pdf.central(), Coverage.of(pdf), convolution.pids
+        xi_r, xi_f = np.transpose(factors)
+        couplings = np.concatenate([_couplings(convolution, central, *pair) for pair in factors], axis=-1)
+        scales = np.outer(convolution.q, [*xi_r, *xi_f])
+        ways = 1 if coverage.holds(convolution.x_min, scales).all() else 3
+
+        def values(x: Floats, q: Floats) -> Floats:
+            def at(x: Floats, q: Floats) -> Floats:
+                return (
+                    central.xf(x, q.ravel(), pids).reshape(len(pids), len(x), *q.shape).transpose(2, 0, 1, 3)
+                )
+
+            mu_r, mu_f = np.outer(xi_r, q), np.outer(xi_f, q)
+            xf = at(x, mu_f)
+            if ways == 1:
+                return xf
+            inside = coverage.holds(x[:, None], mu_f[:, None]) & coverage.holds(1.0, mu_r[:, None])
+            return np.concatenate([xf, at(*coverage.nearest(x, mu_f)), xf * inside[:, None]])
+
+        with naming(self.name):
+            results = convolution(values, np.tile(couplings, ways)).reshape(ways, len(factors), -1)
+        return np.array([results[0], np.abs(results - results[-1]).max(axis=0)])
+
+    def leaves(self, pdf: PDFSet) -> bool:
+        """Whether any weight lies beyond the set's knots, at the central scales."""
+        return not Coverage.of(pdf).holds(self.convolution.x_min, self.convolution.q).all()
+
+
+def _couplings(convolution: Convolution, pdf: PDFSet, xi_r: float = 1.0, xi_f: float = 1.0) -> Floats:
+    """`[scale, order, member]`: the powers of alpha_s and of the logarithms. An FK table needs no alpha_s."""
+    powers, log_r, log_f = convolution.orders.T[..., None]
+    needed = powers.any() and len(convolution.q)
+    alphas = pdf.alphas(xi_r * convolution.q).T if needed else np.ones((len(convolution.q), len(pdf)))
+    alphas = np.where(np.isfinite(alphas), alphas, np.nan)
+    return alphas[:, None] ** powers * np.log(xi_r**2) ** log_r * np.log(xi_f**2) ** log_f
+
+
+def _orders(grid: Grid, order: int | None) -> str:
+    """Which orders were kept and left out, in words."""
+    kept, left = (
+        [power for power, on in sorted(grid.orders.items()) if on == side] for side in (True, False)
+    )
+    if not kept:
+        raise InputError(f"{grid.path} holds no order. Fetch or make it again.")
+    depth = max(map(sum, kept)) - min(map(sum, kept))
+    if order is not None and order > depth:
+        raise InputError(
+            f"{grid.path} reaches {'N' * depth}LO, not {'N' * order}LO. Ask for a lower order, or for none."
+        )
+    if kept == [(0, 0)] and not left:
+        return "one order, with no coupling"
+    kind = "QCD" if len({alpha for _, alpha in kept}) == 1 else "QCD and electroweak"
+    listed = [" + ".join(f"({power}, {alpha})" for power, alpha in side) for side in (kept, left)]
+    without = f", without {listed[1]}" if left else ""
+    return f"{'N' * depth}LO {kind}: powers of (alpha_s, alpha) {listed[0]}{without}"

@@ -1,0 +1,206 @@
+"""Cross sections of a set, with their uncertainties, ratios and correlations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.common.errors import InputError
+from gridtool.common.notebook import html_table
+from gridtool.lha import ErrorModel, PDFSet, Uncertainty
+from gridtool.tables.flavours import PHOTON
+from gridtool.xsec.bins import Bins
+from gridtool.xsec.coverage import Coverage
+from gridtool.xsec.lookup import DEFAULTS, SQRT_S, observable
+from gridtool.xsec.observables import MATTERS, SEVEN_POINTS, Observable
+
+Source = str | Path | Observable
+
+
+@dataclass(frozen=True, eq=False)
+class CrossSection:
+    """The values `members[member, bin]` of one observable for one set, in `bins.unit`.
+
+    `errors` is None if the set has no uncertainty. `varied[variation, bin]` has the first member at the
+    `SEVEN_POINTS`, if they were asked for and the grid allows. `extrapolated[bin]` is the share of the first
+    member's value that comes from beyond the set's knots. `notes` are what a reader must be told.
+    """
+
+    name: str
+    set: str
+    orders: str
+    bins: Bins = field(repr=False)
+    members: Floats = field(repr=False)
+    errors: ErrorModel | None = field(repr=False)
+    varied: Floats | None = field(repr=False)
+    extrapolated: Floats = field(repr=False)
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty | None:
+        """At 68%, by the set's own error type: `plus` and `minus` include any `+as`, and `core_plus` does not."""
+        return self.errors.uncertainty(self.members) if self.errors else None
+
+    @property
+    def central(self) -> Floats:
+        """`[bin]`: the mean of the replicas, or else the first member."""
+        return self.uncertainty.central if self.uncertainty else self.members[0]
+
+    def columns(self) -> dict[str, Floats]:
+        """The centre and each error as `[bin]`, in the value's unit. What is not known is NaN."""
+        error, unknown = self.uncertainty, np.full(len(self.bins), np.nan)
+        shifts = unknown[None] if self.varied is None else self.varied - self.varied[0]
+        return {
+            "central": self.central,
+            "error_plus": error.plus if error else unknown,
+            "error_minus": error.minus if error else unknown,
+            "pdf_plus": error.core_plus if error else unknown,
+            "pdf_minus": error.core_minus if error else unknown,
+            "scale_plus": shifts.max(axis=0),
+            "scale_minus": np.abs(shifts.min(axis=0)),
+            "integration_error": self.bins.integration * np.abs(self.central),
+        }
+
+    def total(self) -> "CrossSection":
+        """The sum of the bins, each times the width that it was divided by."""
+        widths, first = self.bins.widths[:, None], self.members[0]
+        return replace(
+            self,
+            bins=self.bins.total(self.name, first),
+            members=self.members @ widths,
+            varied=None if self.varied is None else self.varied @ widths,
+            extrapolated=_share(np.abs(first) * self.extrapolated @ widths, first @ widths),
+        )
+
+    def __truediv__(self, other: "CrossSection") -> "CrossSection":
+        """The ratio, member by member and with the scales of both varied together. One bin divides every bin."""
+        if (self.set, len(self.members)) != (other.set, len(other.members)):
+            raise InputError(f"{self.set} and {other.set} have no members in common. Divide within one set.")
+        same_bins = np.array_equal(self.bins.limits.shape, other.bins.limits.shape) and np.allclose(
+            self.bins.limits, other.bins.limits, atol=0
+        )
+        if len(other.bins) > 1 and not same_bins:
+            raise InputError(
+                f"{self.name} and {other.name} have different bins. Divide by the same bins, or by one: "
+                f"end the name in @total or @K."
+            )
+        top, bottom = (each.bins.unit or "?" for each in (self, other))
+        unit = "" if top == bottom or "?" in (top, bottom) else f"({top})/({bottom})"
+        integration = np.hypot(self.bins.integration, other.bins.integration)
+        both = self.varied is not None and other.varied is not None
+        return replace(
+            self,
+            name=f"{self.name}/{other.name}",
+            orders=" over ".join(dict.fromkeys([self.orders, other.orders])),
+            bins=replace(self.bins, unit=unit, integration=integration),
+            members=_quotient(self.members, other.members),
+            varied=_quotient(np.asarray(self.varied), np.asarray(other.varied)) if both else None,
+            extrapolated=np.maximum(self.extrapolated, other.extrapolated),
+            notes=tuple(dict.fromkeys(self.notes + other.notes)),
+        )
+
+    def _repr_html_(self) -> str:
+        columns = {key: values for key, values in self.columns().items() if np.isfinite(values).any()}
+        rows = zip(
+            self.bins.labels(), *([f"{v:.6g}" for v in values] for values in columns.values()), strict=True
+        )
+        title = f"{self.name} for {self.set}" + (f", in {self.bins.unit}" if self.bins.unit else "")
+        return html_table(title, ["bin", *columns], rows, [self.orders, *self.notes])
+
+
+def _quotient(top: Floats, bottom: Floats) -> Floats:
+    return top / np.where(bottom == 0, np.nan, bottom)
+
+
+def _share(part: Floats, whole: Floats) -> Floats:
+    """part / |whole|, at most 1, and 0 where there is no part."""
+    return np.divide(part, np.maximum(np.abs(whole), part), out=np.zeros_like(part), where=part > 0)
+
+
+def cross_section(pdf: PDFSet, source: Source, *, scales: bool = False) -> CrossSection:
+    """One observable for all the members of a set; with `scales`, also its seven-point scale variation."""
+    grid = observable(source)
+    members, errors, notes = grid.in_bins(pdf), None, []
+    try:
+        errors = pdf.errors
+    except InputError as error:
+        notes.append(str(error))
+    vary = scales and grid.has_scale_logs
+    values, doubts = members[:1], np.zeros_like(members[:1])
+    if vary or grid.leaves(pdf):
+        values, doubts = grid.probe(pdf, SEVEN_POINTS[: None if vary else 1])
+    varied, extrapolated = values if vary else None, _share(doubts[0], values[0])
+    result = CrossSection(grid.name, pdf.name, grid.orders, grid.bins, members, errors, varied, extrapolated)
+    if grid.summed:
+        result, values, doubts = (
+            result.total(),
+            *(each @ grid.bins.widths[:, None] for each in (values, doubts)),
+        )
+        result = replace(result, extrapolated=_share(doubts[0], values[0]))
+
+    notes += _range_notes(grid, pdf, _share(doubts, values)) + _content_notes(grid, pdf, result.members)
+    if scales and not vary and not grid.is_table:
+        notes.append(f"{grid.name} lacks the logarithms of its scales, so they are not varied.")
+    return replace(result, notes=tuple(notes))
+
+
+def _range_notes(grid: Observable, pdf: PDFSet, shares: Floats) -> list[str]:
+    """What to say of `shares[variation, bin]` that come from beyond the knots."""
+    central = shares[0] > MATTERS
+    notes = []
+    for what, bins, share in (
+        (grid.name, central, shares[0]),
+        (
+            f"The scale variation of {grid.name}",
+            (shares > MATTERS).any(axis=0) & ~central,
+            shares.max(axis=0),
+        ),
+    ):
+        if bins.any():
+            where, most = (f" in {bins.sum()} of {len(bins)} bins", "up to ") if len(bins) > 1 else ("", "")
+            notes.append(
+                f"{what} is extrapolated{where}: {most}{100 * share[bins].max():.3g}% of the value "
+                f"comes from outside the range of {pdf.name}, {Coverage.of(pdf)}. Use a set that covers it."
+            )
+    return notes
+
+
+def _content_notes(grid: Observable, pdf: PDFSet, members: Floats) -> list[str]:
+    notes, q = [], grid.convolution.q
+    if grid.is_table:
+        notes.append(
+            f"{grid.name} acts on the set at Q = {q[0]:.6g} GeV alone, as an FK table does: any evolution and "
+            "alpha_s in it are those that it was made with, not the set's."
+        )
+    elif absent := [pid for pid in grid.convolution.pids if pid not in pdf.pids and abs(pid) != 6]:
+        names = ", ".join("photon" if pid == PHOTON else f"parton {pid}" for pid in absent)
+        notes.append(f"{pdf.name} has no {names}: those channels of {grid.name} count as zero.")
+    if missing := np.count_nonzero(~np.isfinite(members).all(axis=0)):
+        notes.append(
+            f"{grid.name} has no value in {missing} of {members.shape[1]} bins: its weights, or the set's values "
+            "or alpha_s, are not finite there. An FK table has none for a bin below its Q0."
+        )
+    return notes
+
+
+def cross_sections(
+    pdf: PDFSet, sources: Sequence[Source] = DEFAULTS, *, sqrt_s: float = SQRT_S, scales: bool = False
+) -> list[CrossSection]:
+    """Several observables: by default the Z and Higgs totals at `sqrt_s` (GeV), in pb."""
+    return [cross_section(pdf, observable(source, sqrt_s=sqrt_s), scales=scales) for source in sources]
+
+
+def correlations(results: Sequence[CrossSection]) -> Floats:
+    """The PDF correlation of all the bins of one set's results, in order, as `[bin, bin]`; NaN without a spread."""
+    first = results[0]
+    if any((each.set, len(each.members)) != (first.set, len(first.members)) for each in results):
+        raise InputError("Correlations are within one set. Give the results of one.")
+    if first.errors is None:
+        raise InputError(
+            f"{first.set} has no uncertainty, so no correlations. Use a set with all its error members."
+        )
+    values = np.hstack([each.members for each in results])
+    return first.errors.correlation(values[:, :, None], values[:, None])
