@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from gridtool.cli.report import study_options
+from gridtool.common.errors import InputError
 from gridtool.report import KINDS, Study, check_plot, write_plot
 
 _log = logging.getLogger(__name__)
@@ -24,8 +25,11 @@ def command(
 ) -> None:
     """Draw one figure of the report, as .pdf, .svg or .png, with its numbers as CSV beside it."""
     check_plot(output, force)
+    if kind != "plane" and (options["grids"] or options["colour"]):
+        raise InputError(f"--grid and --colour are for the figure 'plane', not '{kind}'. Leave them out.")
     study = Study(q=() if q is None else (q,), **options)
-    table = write_plot(study.plot(kind, panels), output, force=force)
+    plot = study.plot(kind, panels)
+    table = write_plot(plot, output, force=force)
     for note in study.notes:
         _log.warning(note)
-    click.echo(f"Figure: {output}\nNumbers: {table}")
+    click.echo("\n".join([*plot.footer, f"Figure: {output}", f"Numbers: {table}"]))

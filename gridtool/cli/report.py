@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from gridtool.cli import _shared
-from gridtool.report import SQRT_S, Study, check_report, write_report
+from gridtool.report import COLOURINGS, SQRT_S, Study, check_report, write_report
 
 _log = logging.getLogger(__name__)
 
@@ -21,7 +21,20 @@ def study_options(function: Callable[..., None]) -> Callable[..., None]:
             "--sqrt-s",
             default=SQRT_S,
             metavar="GEV",
-            help="The luminosities' collider energy; by default 14000.",
+            help="The collider energy of the luminosities and the plane; by default 14000.",
+        ),
+        click.option(
+            "--colour",
+            "--color",
+            type=click.Choice(COLOURINGS, case_sensitive=False),
+            help="Colour a fit's replicas in the plane by this chi2.",
+        ),
+        click.option(
+            "--grid",
+            "grids",
+            nargs=2,
+            metavar="X Y",
+            help="The plane's axes, as for xsec; by default Z and H.",
         ),
         _shared.theory,
         click.option(

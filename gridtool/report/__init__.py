@@ -1,8 +1,9 @@
 """Figures, verdicts and the HTML report."""
 
 from gridtool.report.health import Criterion, Status, Verdict
-from gridtool.report.luminosity import SQRT_S, luminosities
+from gridtool.report.luminosity import luminosities
 from gridtool.report.partons import replica_distances
+from gridtool.report.plane import COLOURINGS, Plane
 from gridtool.report.plots import Plot
 from gridtool.report.study import KINDS, Study
 from gridtool.report.writing import (
@@ -13,11 +14,14 @@ from gridtool.report.writing import (
     write_plot,
     write_report,
 )
+from gridtool.xsec import SQRT_S
 
 __all__ = [
+    "COLOURINGS",
     "KINDS",
     "SQRT_S",
     "Criterion",
+    "Plane",
     "Plot",
     "Status",
     "Study",

@@ -9,6 +9,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.markers import TICKUP
@@ -39,6 +40,7 @@ _STYLE: dict[str, Any] = {
 }
 # In inches. A fixed layout takes a third of the time of matplotlib's solver.
 _LEFT, _RIGHT, _BELOW, _ABOVE, _LINE, _LETTER = 0.72, 0.14, 0.5, 0.28, 0.22, 0.078
+_BAR, _FOOT = 0.8, 0.18
 
 
 def draw(plot: Plot) -> Figure:
@@ -51,20 +53,26 @@ def draw(plot: Plot) -> Figure:
         if names:
             height = max(0.17 * len(names), 1.0)
         across, down = _LEFT + width + _RIGHT, _BELOW + height + _ABOVE
-        total = indent + columns * across
+        across += _BAR * any(panel.shade for panel in plot.panels)
+        total, foot = indent + columns * across, _FOOT * len(plot.footer)
 
         labels = list(dict.fromkeys(series.label for panel in plot.panels for series in panel.series))
         longest = max(1 if label.math else len(label.text) for label in labels)
         abreast = int(np.clip(total // (0.5 + _LETTER * longest), 1, len(labels)))
-        top = rows * down + _LINE * (math.ceil(len(labels) / abreast) + 1.5)
+        top = foot + rows * down + _LINE * (math.ceil(len(labels) / abreast) + 1.5)
         figure = Figure(figsize=(total, top))
         handles: dict[Label, Any] = {}
         for number, panel in enumerate(plot.panels):
             row, column = divmod(number, columns)
-            left, bottom = indent + column * across + _LEFT, (rows - 1 - row) * down + _BELOW
+            left, bottom = indent + column * across + _LEFT, foot + (rows - 1 - row) * down + _BELOW
             axes = figure.add_axes((left / total, bottom / top, width / total, height / top))
             handles = {s.label: _series(axes, s, bool(names)) for s in panel.series} | handles
             _frame(axes, panel, width, height)
+            if panel.shade:
+                _colour_bar(axes, panel.shade, width)
+        for number, line in enumerate(map(Label, plot.footer)):
+            place = (foot - _FOOT * number) / top
+            figure.text(0.5, place, ha="center", va="top", size=_fitting(line, 8, total), **_text("s", line))
         size = _fitting(plot.heading, 10, total)
         figure.text(0.5, 1 - 0.08 / top, ha="center", va="top", size=size, **_text("s", plot.heading))
         legend = figure.legend(
@@ -106,14 +114,27 @@ def _spacing(x: Floats) -> float:
 def _series(axes: Axes, series: Series, sideways: bool) -> Any:
     """Draw a series, and return its key for the legend."""
     colour = "black" if series.style == "data" else _COLOURS[series.colour % len(_COLOURS)]
+    dashes, marker = _DASHES[series.colour % len(_DASHES)], _MARKERS[series.colour % len(_MARKERS)]
     x, y, low, high = series.x, series.y, series.low, series.high
     if series.style == "bars":
         return axes.bar(x, y, _spacing(x), color=colour, alpha=0.55, ec="white")
+    if series.style == "cloud":
+        size = float(np.clip(200 / np.sqrt(len(x)), 3, 18))
+        paint: dict[str, Any] = (
+            {"color": colour, "alpha": 0.6} if series.shade is None else {"c": series.shade}
+        )
+        return axes.scatter(x, y, size, marker=marker, linewidths=0, **paint)
+    if series.style == "contour":
+        return axes.plot(x, y, color=colour, linestyle=dashes, linewidth=0.8)[0]
+    if series.style == "centre":
+        return axes.plot(
+            x, y, color=colour, linestyle=dashes, marker="P", ms=8, mec="white", mew=0.6, zorder=3
+        )[0]
     if series.style in ("curve", "steps"):
         each = 1
         if series.style == "steps":
             each, x = 2, (x[:, None] + _spacing(x) * np.array([-0.5, 0.5])).ravel()
-        (line,) = axes.plot(x, y.repeat(each), color=colour, linestyle=_DASHES[series.colour % len(_DASHES)])
+        (line,) = axes.plot(x, y.repeat(each), color=colour, linestyle=dashes)
         if low is None or high is None:
             return line
         return axes.fill_between(x, low.repeat(each), high.repeat(each), color=colour, alpha=0.25, lw=0), line
@@ -122,9 +143,20 @@ def _series(axes: Axes, series: Series, sideways: bool) -> Any:
         bars = np.column_stack([low, high, np.full(len(x), np.nan)]).ravel()
         shade = "0.6" if len(x) > 60 else colour
         axes.plot(np.repeat(x, 3), bars, color=shade, linewidth=size / 4, zorder=1.5)
-    marker = "o" if series.style == "data" else _MARKERS[series.colour % len(_MARKERS)]
+    marker = "o" if series.style == "data" else marker
     places = (y, x) if sideways else (x, y)
     return axes.plot(*places, marker, color=colour, markersize=size, markeredgewidth=0)[0]
+
+
+def _colour_bar(axes: Axes, label: Label, width: float) -> None:
+    """Put all the shaded points on one scale, and draw it beside the axes."""
+    shaded = [points for points in axes.collections if points.get_array() is not None]
+    values = np.concatenate([np.asarray(points.get_array()) for points in shaded])
+    scale = Normalize(values.min(), values.max())
+    for points in shaded:
+        points.set_norm(scale)
+    bar = axes.figure.colorbar(shaded[0], cax=axes.inset_axes((1 + 0.1 / width, 0, 0.14 / width, 1)))
+    bar.ax.set_ylabel(**_text("ylabel", label))
 
 
 def _frame(axes: Axes, panel: Panel, width: float, height: float) -> None:

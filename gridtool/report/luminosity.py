@@ -8,8 +8,8 @@ from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
 from gridtool.report.plots import Label, Panel, Plot, ratio, ratio_limits
 from gridtool.report.subjects import Subject
+from gridtool.xsec import SQRT_S
 
-SQRT_S = 14000.0
 CHANNELS = (Label("gg", "$gg$"), Label("qg", "$qg$"), Label("qqbar", r"$q\bar{q}$"), Label("qq", "$qq$"))
 
 _PIDS = (21, 1, 2, 3, 4, 5, -5, -4, -3, -2, -1)  # The quarks in reverse are their antiquarks.

@@ -13,6 +13,7 @@ from gridtool import __version__
 from gridtool.report.data import DataComparison
 from gridtool.report.health import Verdict, expected_sums
 from gridtool.report.output import stamp
+from gridtool.report.plane import Plane
 from gridtool.report.plots import Plot
 from gridtool.report.study import Study
 from gridtool.report.subjects import Subject
@@ -44,6 +45,7 @@ def sections(study: Study) -> list[Section]:
         Section("Sets", tables=[_sets(subjects)]),
         Section("PDFs", plots("bands") + plots("ratios")),
         Section("Luminosities", plots("luminosities") + plots("luminosity-ratios")),
+        Section("Cross sections", plots("plane"), _plane(study.plane)),
         Section("Distances", plots("distances")),
         Section("Chi2", plots("chi2"), _fits(subjects) + _chi2(study.comparison)),
         Section("Data against theory", [each for plot in plots("data") for each in plot.pages()]),
@@ -88,6 +90,21 @@ def _sets(subjects: Sequence[Subject]) -> Table:
         rows.append((subject.name, info.description, kind, order, coupling, len(subject.pdf)))
     caption = "Every band in this report is at 68%, by the set's own error type. Ratios are to the first set."
     return Table(caption, ("set", "description", "errors", "order", "alpha_s(MZ)", "members"), rows, 4)
+
+
+def _plane(plane: Plane | None) -> list[Table]:
+    if plane is None:
+        return []
+    rows = []
+    for cloud in plane.clouds:
+        cells = [f"{value:.5g}" for value in cloud.values[0]] + [""]
+        if ellipse := cloud.ellipse:
+            cells = [f"{v:.5g} ± {e:.3g}" for v, e in zip(ellipse.centre, ellipse.errors, strict=True)]
+            cells.append(f"{ellipse.correlation:z.2f}")
+        rows.append((cloud.subject.name, *cells))
+    names = [f"{axis.name} ({axis.unit})" if axis.unit else axis.name for axis in plane.axes]
+    caption = "Each set's own alpha_s is used. Errors are those of the PDFs alone, symmetrised, at 68%."
+    return [Table(caption, ("set", *names, "correlation"), rows)]
 
 
 def _fits(subjects: Sequence[Subject]) -> list[Table]:

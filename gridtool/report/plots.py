@@ -9,11 +9,12 @@ from typing import Literal
 import numpy as np
 
 from gridtool.common.arrays import Floats
+from gridtool.common.cells import csv_cell
 from gridtool.common.errors import InputError, did_you_mean
 
 COLUMNS = ("panel", "series", "x", "y", "low", "high")
 
-Style = Literal["curve", "steps", "points", "data", "bars"]
+Style = Literal["curve", "steps", "points", "data", "bars", "cloud", "contour", "centre"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Series:
     """`y[point]` against `x[point]`, with its interval from `low` to `high`. NaN is a gap.
 
     `colour` counts along the palette. `columns` are further values `[point]` for the CSV table.
+    The points of a `cloud` take their colours from `shade[point]`, if it is given.
     """
 
     label: Label
@@ -39,11 +41,15 @@ class Series:
     style: Style = "curve"
     colour: int = 0
     columns: Mapping[str, Sequence[object] | np.ndarray] = field(default_factory=dict)
+    shade: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """One pair of axes, with a rule at `reference`. If `rows` names the points, they run down the side."""
+    """One pair of axes, with a rule at `reference`. If `rows` names the points, they run down the side.
+
+    `shade` labels a colour bar, which all the series that have a shade share.
+    """
 
     title: Label
     x_label: Label
@@ -54,17 +60,19 @@ class Panel:
     reference: float | None = None
     limits: tuple[float, float] | None = None
     rows: Sequence[str] = ()
+    shade: Label | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Plot:
-    """A figure. `name` is the stem of its files, and `heading` is printed on it."""
+    """A figure. `name` is the stem of its files, `heading` is printed above it and `footer` below."""
 
     name: str
     heading: Label
     caption: str
     panels: Sequence[Panel] = field(repr=False)
     columns: int = 3
+    footer: Sequence[str] = ()
 
     def only(self, titles: Sequence[str]) -> "Plot":
         """The same with just the panels that have these titles."""
@@ -93,24 +101,15 @@ class Plot:
         extra = list(dict.fromkeys(name for _, series in drawn for name in series.columns))
         text = io.StringIO()
         writer = csv.writer(text)
-        writer.writerow(map(_cell, (*COLUMNS, *extra)))
+        writer.writerow(map(csv_cell, (*COLUMNS, *extra)))
         for panel, series in drawn:
-            names = _cell(panel.title.text), _cell(series.label.text)
+            names = csv_cell(panel.title.text), csv_cell(series.label.text)
             given = (series.x, series.y, series.low, series.high, *map(series.columns.get, extra))
-            cells = ([""] * len(series.x) if c is None else map(_cell, np.asarray(c).tolist()) for c in given)
+            cells = (
+                [""] * len(series.x) if c is None else map(csv_cell, np.asarray(c).tolist()) for c in given
+            )
             writer.writerows((*names, *row) for row in zip(*cells, strict=True))
         return text.getvalue()
-
-
-def _cell(value: object) -> str:
-    """A number, or text that no spreadsheet takes for a formula.
-
-    >>> _cell(-1.5), _cell("=A1"), _cell(float("nan"))
-    ('-1.5', "'=A1", '')
-    """
-    if isinstance(value, str):
-        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
-    return f"{value:.10g}" if value == value else ""
 
 
 def divide(top: Floats, bottom: Floats) -> Floats:

@@ -11,12 +11,24 @@ from gridtool.fit import Runcard
 from gridtool.report import partons
 from gridtool.report.data import DataComparison, chi2_plot, compare_with_data, data_plot
 from gridtool.report.health import Verdict, judge
-from gridtool.report.luminosity import SQRT_S, check_energy, luminosity_plots
+from gridtool.report.luminosity import check_energy, luminosity_plots
+from gridtool.report.plane import Plane, check_colouring
 from gridtool.report.plots import Plot
 from gridtool.report.subjects import Source, read_subjects, scales
 from gridtool.report.training import training_plot
+from gridtool.xsec import DEFAULTS, SQRT_S, Observable
 
-KINDS = ("bands", "ratios", "luminosities", "luminosity-ratios", "distances", "chi2", "data", "training")
+KINDS = (
+    "bands",
+    "ratios",
+    "luminosities",
+    "luminosity-ratios",
+    "distances",
+    "chi2",
+    "data",
+    "training",
+    "plane",
+)
 
 
 class Study:
@@ -24,6 +36,9 @@ class Study:
 
     The data are those of `runcard`, or else of the first set that is a gridtool fit. `theory` overrides
     their theory folder. They are read only if a figure or a verdict needs them.
+
+    The plane's axes are the two `grids`, named as for `xsec.observable`: by default the Z and Higgs totals
+    at `sqrt_s`. `colour` names the chi2 that colours the replicas of fits there.
     """
 
     def __init__(
@@ -34,9 +49,14 @@ class Study:
         theory: str | Path | None = None,
         q: Sequence[float] = (),
         sqrt_s: float = SQRT_S,
+        grids: Sequence[str | Path | Observable] | None = None,
+        colour: str | None = None,
     ) -> None:
         check_energy(sqrt_s)
         self.subjects = read_subjects(sets)
+        check_colouring(self.subjects, colour)
+        self._grids, self._colour = grids, colour
+        self._plane_notes: Sequence[str] = ()
         self.scales, self.sqrt_s = scales(self.subjects, q), sqrt_s
         self._runcard, self._theory = runcard, theory
         self._data_notes: list[str] = []
@@ -51,6 +71,19 @@ class Study:
         comparison, self._data_notes = compare_with_data(self.subjects, self._runcard, self._theory)
         return comparison
 
+    @cached_property
+    def plane(self) -> Plane | None:
+        """The sets in the plane of two cross sections. None if no set fits in it, or no default grid ships."""
+        try:
+            plane = Plane.of(self.subjects, self._grids or DEFAULTS, self.sqrt_s)
+        except InputError as error:
+            if self._grids:
+                raise
+            self._plane_notes = [f"The Z-Higgs plane is left out. {error}"]
+            return None
+        self._plane_notes = plane.notes
+        return plane if plane.clouds else None
+
     @property
     def notes(self) -> list[str]:
         """What is left out of the figures made so far and why, and what else their reader should know."""
@@ -60,7 +93,7 @@ class Study:
             for s in self.subjects
             if s.fit and not s.fit.stable
         ]
-        return list(dict.fromkeys(bare + unstable + self._data_notes))
+        return list(dict.fromkeys([*bare, *unstable, *self._data_notes, *self._plane_notes]))
 
     def verdicts(self) -> list[Verdict]:
         """The health of each set."""
@@ -88,6 +121,8 @@ class Study:
                 return [data_plot(self.comparison)] if self.comparison else []
             case "training":
                 return [training_plot(subject) for subject in self.subjects if subject.fit]
+            case "plane":
+                return [self.plane.plot(self._colour)] if self.plane else []
         remedy = did_you_mean(kind, KINDS) or f" Choose among {', '.join(KINDS)}."
         raise InputError(f"There is no figure '{kind}'.{remedy}")
 
@@ -97,6 +132,8 @@ class Study:
             cause = " ".join(self._data_notes) or "No set is a gridtool fit. Select the data with --runcard."
             raise InputError(f"The figure '{kind}' needs data. {cause}")
         plots = self.plots(kind)
+        if kind == "plane" and not plots:
+            raise InputError(" ".join(self._plane_notes))
         if kind == "distances" and not (plots and len(self.subjects) == 2):
             raise InputError("Distances are between two sets. Give two, one or both with error members.")
         if kind == "training" and not (plots and len(self.subjects) == 1):

@@ -2,7 +2,7 @@
 
 from gridtool.xsec.convolution import PARTONS, Gradient
 from gridtool.xsec.ellipse import SIGMAS, Ellipse, expected_outside
-from gridtool.xsec.lookup import DEFAULTS, SQRT_S, observable, shipped_grids
+from gridtool.xsec.lookup import DEFAULTS, SQRT_S, TOTALS, observable, shipped_grids
 from gridtool.xsec.observables import MATTERS, SEVEN_POINTS, Observable
 from gridtool.xsec.results import CrossSection, correlations, cross_section, cross_sections
 
@@ -13,6 +13,7 @@ __all__ = [
     "SEVEN_POINTS",
     "SIGMAS",
     "SQRT_S",
+    "TOTALS",
     "CrossSection",
     "Ellipse",
     "Gradient",

@@ -7,7 +7,6 @@ bins meet (v_r . f) of all members in one product, and no array over both x1 and
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
@@ -75,13 +74,13 @@ class Convolution:
             row = orders.setdefault((each.power, each.log_r, each.log_f), len(orders)) * self.bins + each.bin
             used = [0] if len(each.q2) == 1 else np.flatnonzero(each.weights.reshape(len(each.q2), -1).any(1))
             for index in used:
-                parts[each.q2[index]].append((row, each, index))
+                parts[each.q2[index]].append((row, each, int(index)))
         self.orders = np.array([*orders], int).reshape(-1, 3)
 
         channels = sorted({each.channel for each in grid.subgrids})
         columns = np.unique(grid.channels[channels].nonzero()[1:])
         self.pids = tuple(PARTONS[column] for column in columns)
-        self._channels = grid.channels[np.ix_(range(len(grid.channels)), *[columns] * grid.convolutions)]
+        self._channels = grid.channels[np.ix_(np.arange(len(grid.channels)), *[columns] * grid.convolutions)]
         hadronic = grid.convolutions == 2
         self._factors = {channel: _factorised(self._channels[channel]) for channel in channels if hadronic}
         scales = {q2: (self._quadratic if hadronic else self._linear)(parts[q2]) for q2 in sorted(parts)}
@@ -98,16 +97,17 @@ class Convolution:
 
     def _linear(self, parts: _Parts) -> _Scale:
         rows, places = np.unique([row for row, _, _ in parts], return_inverse=True)
-        x = np.unique(np.concatenate([*{each.x[0] for _, each, _ in parts}]))
-        nodes = cache(lambda own: np.searchsorted(x, own))
+        distinct = {each.x[0] for _, each, _ in parts}
+        x = np.unique(np.concatenate([*distinct]))
+        nodes = {own: x.searchsorted(own) for own in distinct}
         starts = (places * len(self._channels) + [each.channel for _, each, _ in parts]) * len(x)
-        columns = [nodes(each.x[0]) for _, each, _ in parts]
-        weights = np.bincount(
+        columns = [nodes[each.x[0]] for _, each, _ in parts]
+        sums = np.bincount(
             np.repeat(starts, [*map(len, columns)]) + np.concatenate(columns),
             np.concatenate([each.weights[index] for _, each, index in parts]),
             len(rows) * len(self._channels) * len(x),
         )
-        weights = self._finished(weights.reshape(len(rows), -1, len(x)), rows)
+        weights = self._finished(sums.astype(float).reshape(len(rows), -1, len(x)), rows)
         used = weights.any(axis=(0, 1))
         return _Scale(x[used], rows, self._channels.T @ (weights[..., used] / x[used]), {})
 
@@ -119,8 +119,7 @@ class Convolution:
         trimmed = []
         for (channel, nodes), by_row in alike.items():
             weights = np.array([*by_row.values()])
-            used = weights.any(axis=0)
-            first, second = used.any(axis=1), used.any(axis=0)
+            first, second = (np.asarray(weights.any(axis=(0, other))) for other in (2, 1))
             if first.any():
                 rows, x1, x2 = np.array([*by_row]), np.array(nodes[0])[first], np.array(nodes[1])[second]
                 weights = self._finished(weights.compress(first, 1).compress(second, 2), rows)
@@ -184,7 +183,7 @@ class Convolution:
                         (term.first, term.second, term.weights, u.T @ v),
                         (term.second, term.first, term.weights.mT, v.T @ u),
                     ):
-                        slopes[np.ix_(term.rows, range(len(xf)), nodes)] += (
+                        slopes[np.ix_(term.rows, np.arange(len(xf)), nodes)] += (
                             mixing @ xf[:, others, 0] @ weights.mT
                         )
             weights = np.zeros((self.bins, *slopes.shape[1:]))

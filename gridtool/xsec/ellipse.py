@@ -14,8 +14,8 @@ SIGMAS = (1, 2, 3, 4)
 def expected_outside(replicas: int, sigmas: Sequence[float] = SIGMAS) -> Floats:
     """How many Gaussian replicas lie outside each contour of a plane, on average: N exp(-sigma^2 / 2).
 
-    >>> expected_outside(1000).round(1)
-    array([606.5, 135.3,  11.1,   0.3])
+    >>> expected_outside(1000).round(1).tolist()
+    [606.5, 135.3, 11.1, 0.3]
     """
     return replicas * np.exp(-np.square(sigmas) / 2)
 

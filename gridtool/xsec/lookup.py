@@ -11,8 +11,8 @@ from gridtool.xsec.observables import Observable
 
 SQRT_S = 14000.0
 DEFAULTS = ("Z", "H")
+TOTALS = ("Z", "H", "WP", "WM")
 
-_TOTALS = ("Z", "H", "WP", "WM")
 _Z_WINDOW = (60.0, 120.0)
 
 
@@ -47,7 +47,7 @@ def observable(
         return source
     text, grids = str(source), shipped_grids()
     options: dict[str, Any] = {"order": order, "electroweak": electroweak}
-    if text.upper() in _TOTALS and not Path(text).is_file():
+    if text.upper() in TOTALS and not Path(text).is_file():
         process = text.upper()
         if (name := shipped_name(process, sqrt_s)) not in grids:
             others = ", ".join(each for each in grids if each.startswith(f"{process}_")) or "none"
@@ -72,10 +72,10 @@ def observable(
     if not path.is_file() and stem.upper() in grids:
         path = grids[stem.upper()]
     elif not path.exists():
-        hint = did_you_mean(stem, [*grids, *(_TOTALS if not choice else ())])
+        hint = did_you_mean(stem, [*grids, *(TOTALS if not choice else ())])
         raise InputError(
             f"{stem} is neither a file nor a shipped grid.{hint} Give a PineAPPL file, "
-            f"or one of {', '.join([*(_TOTALS if not choice else ()), *grids])}."
+            f"or one of {', '.join([*(TOTALS if not choice else ()), *grids])}."
         )
     name = path.name.removesuffix(".lz4").removesuffix(".pineappl")
     return Observable(path, f"{name}@{choice}" if choice else name, **options)

@@ -1,6 +1,7 @@
 """A grid that is ready for any set: its predictions, scale variations and derivatives."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -54,7 +55,8 @@ class Observable:
         if not self._chosen or min(self._chosen) < 0 or max(self._chosen) >= len(self.bins):
             raise InputError(f"{self.path} has bins 0 to {len(self.bins) - 1}. Choose among those.")
         self.bins = self.bins.take(self._chosen)
-        self.unit = (self.bins.total(self.name) if summed else self.bins).unit
+        if summed:
+            self.bins.total(self.name)  # Refuses bins that do not add up.
         self.convolution = self._arranged(grid)
         self._kept = [power for power, kept in grid.orders.items() if kept]
         self.is_table = self._kept == [(0, 0)] and len(grid.orders) == len(self.convolution.q) == 1
@@ -64,6 +66,20 @@ class Observable:
 
     def __repr__(self) -> str:
         return f"<Observable {self.name}: {len(self)} bins, {self.orders}>"
+
+    @property
+    def unit(self) -> str:
+        """The unit of its predictions; empty if the grid states none."""
+        return self.bins.total_unit if self.summed else self.bins.unit
+
+    def total(self) -> "Observable":
+        """The sum of its bins, each times the width that it was divided by; itself, if it has one value."""
+        if len(self) == 1:
+            return self
+        total = copy(self)
+        total.name, total.summed = f"{self.name}@total", True
+        self.bins.total(self.name)
+        return total
 
     def _read(self, logs: bool) -> Grid:
         return read_grid(self.path, self._order, electroweak=self._electroweak, logs=logs, photon=True)

@@ -38,6 +38,7 @@ class CrossSection:
     varied: Floats | None = field(repr=False)
     extrapolated: Floats = field(repr=False)
     notes: tuple[str, ...] = ()
+    description: str = ""
 
     @cached_property
     def uncertainty(self) -> Uncertainty | None:
@@ -100,6 +101,7 @@ class CrossSection:
             varied=_quotient(np.asarray(self.varied), np.asarray(other.varied)) if both else None,
             extrapolated=np.maximum(self.extrapolated, other.extrapolated),
             notes=tuple(dict.fromkeys(self.notes + other.notes)),
+            description="",
         )
 
     def _repr_html_(self) -> str:
@@ -144,7 +146,7 @@ def cross_section(pdf: PDFSet, source: Source, *, scales: bool = False) -> Cross
     notes += _range_notes(grid, pdf, _share(doubts, values)) + _content_notes(grid, pdf, result.members)
     if scales and not vary and not grid.is_table:
         notes.append(f"{grid.name} lacks the logarithms of its scales, so they are not varied.")
-    return replace(result, notes=tuple(notes))
+    return replace(result, notes=tuple(notes), description=grid.description)
 
 
 def _range_notes(grid: Observable, pdf: PDFSet, shares: Floats) -> list[str]:
