@@ -6,7 +6,7 @@ from gridtool.lha.evaluation import Evaluation, evaluate
 from gridtool.lha.fetch import get_set
 from gridtool.lha.installing import Installation, install
 from gridtool.lha.lookup import find
-from gridtool.lha.members import subset, with_variation
+from gridtool.lha.members import chosen_members, member, subset, variations, with_variation, with_variations
 from gridtool.lha.metadata import Metadata
 from gridtool.lha.output import check_output, set_name, staging_folder, swap_in
 from gridtool.lha.pdfset import PDFSet
@@ -29,16 +29,20 @@ __all__ = [
     "Uncertainty",
     "check",
     "check_output",
+    "chosen_members",
     "evaluate",
     "find",
     "get_set",
     "install",
     "load",
+    "member",
     "set_name",
     "staging_folder",
     "subset",
     "sum_rules",
     "swap_in",
+    "variations",
     "with_variation",
+    "with_variations",
     "write",
 ]

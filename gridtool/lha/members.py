@@ -88,4 +88,6 @@ def subset(pdf: PDFSet, replicas: Sequence[int]) -> PDFSet:
         raise InputError(f"{pdf.name}: the replicas have different knots. Choose some that share them.")
     for block in few.blocks:
         block.xf[0] = block.xf[1:].mean(axis=0)
-    return with_variations(replace(few, member_keys=(pdf.member_keys[0], *few.member_keys[1:])), variations(pdf))
+    return with_variations(
+        replace(few, member_keys=(pdf.member_keys[0], *few.member_keys[1:])), variations(pdf)
+    )

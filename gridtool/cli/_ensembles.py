@@ -1,0 +1,69 @@
+"""What the commands that make a set from sets share."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import click
+
+from gridtool.cli import _shared
+from gridtool.common.errors import InputError
+from gridtool.ensembles import Result
+from gridtool.lha import PDFSet, Provenance, check_output, find, write
+
+_log = logging.getLogger(__name__)
+
+pdf_set = click.argument("source", metavar="SET")
+seed = click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    default=0,
+    show_default=True,
+    metavar="S",
+    help="Fixes all randomness.",
+)
+
+
+def check_paths(sources: Sequence[str], output: Path, force: bool) -> None:
+    """Refuse an output that is or holds an input, even with --force, or that cannot be written."""
+    for source in sources:
+        folder = find(source).folder.resolve()
+        if output.exists() and any(output.samefile(path) for path in (folder, *folder.parents)):
+            raise InputError(
+                f"The output {output} {'is' if output.samefile(folder) else 'holds'} the input {source}, which "
+                "is never replaced. Choose another output folder."
+            )
+    check_output(output, force)
+
+
+def save(
+    pdf: PDFSet,
+    inputs: Sequence[PDFSet],
+    output: Path,
+    force: bool,
+    seed: int | None = None,
+    files: Mapping[str, str] | None = None,
+) -> Path:
+    """Write a set with the record of its inputs, and of other `files` by their hashes."""
+    hashes = {each.name + "".join(f"/{k}" for k in each.members or ()): each.digest() for each in inputs}
+    return write(
+        pdf, output, force=force, provenance=Provenance(seed=seed, inputs={**hashes, **(files or {})})
+    )
+
+
+def show(made: Result | PDFSet, folder: Path, as_json: bool, **more: str) -> None:
+    """Say what was written and, if anything was lost, how much."""
+    pdf, result = (made.pdf, made) if isinstance(made, Result) else (made, None)
+    for note in result.notes if result else ():
+        _log.warning(note)
+    if as_json:
+        _shared.print_json(
+            {"set": str(folder), "members": len(pdf), **(result.as_dict() if result else {}), **more}
+        )
+        return
+    click.echo(f"Wrote {folder}: {pdf.metadata.description}.")
+    for table in result.tables if result else ():
+        click.echo()
+        _shared.print_table(table.header, table.rows)
+    for name, value in more.items():
+        click.echo(f"\n{name.capitalize()}: {value}")

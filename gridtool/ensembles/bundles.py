@@ -1,0 +1,88 @@
+"""Adding alpha_s members to a set, and taking members out of one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gridtool.common.errors import InputError
+from gridtool.ensembles.agreement import alphas_mz, theory_differences
+from gridtool.ensembles.linear import restated
+from gridtool.lha import PDFSet, chosen_members, member, subset, variations, with_variation, with_variations
+
+
+def _described(pdf: PDFSet, how: str, keys: dict[str, object] | None = None) -> PDFSet:
+    level = {"ErrorConfLevel": pdf.metadata.error_conf_level}
+    return replace(pdf, metadata=pdf.metadata.updated(restated(how, level | (keys or {}))))
+
+
+def bundle(pdf: PDFSet, first: PDFSet, second: PDFSet) -> PDFSet:
+    """`pdf` with the first members of two other sets as `+as`, the lower alpha_s first.
+
+    They keep their own alpha_s and knots, and must lie on either side of the set's alpha_s(M_Z).
+    """
+    if any("as" in envelope for envelope in pdf.errors.envelopes):
+        raise InputError(
+            f"{pdf.name} has +as members already. Leave them out with `gridtool extract`, then add the new ones."
+        )
+    if differences := theory_differences([pdf, first, second]):
+        raise InputError(f"The sets differ in {' and '.join(differences)}. Use variations of the same fit.")
+    down, up = sorted((first, second), key=alphas_mz)
+    low, middle, high = (round(alphas_mz(each), 5) for each in (down, pdf, up))
+    if not low < middle < high:
+        raise InputError(
+            f"alpha_s(M_Z) is {middle:g} in {pdf.name}, {low:g} in {down.name} and {high:g} in {up.name}. "
+            "Give one member with a lower value than the set's, and one with a higher."
+        )
+    for other in (down, up):
+        if lacking := sorted(set(pdf.pids) - set(other.pids)):
+            raise InputError(
+                f"{other.name} lacks the flavours {lacking} of {pdf.name}, whose alpha_s error would be 100%. "
+                "Use variations of the same fit."
+            )
+    how = f"{pdf.name}, then two members with alpha_s(M_Z) = {low:g} and {high:g}"
+    kept = {"GridtoolReplicas": pdf.metadata.as_keys().get("GridtoolReplicas")}
+    return _described(with_variation(pdf, "as", down, up), how, kept)
+
+
+def _whole_variations(pdf: PDFSet, chosen: set[int]) -> list[tuple[str, Sequence[PDFSet]]]:
+    kept, start = [], pdf.errors.core + 1
+    for name, members in variations(pdf):
+        numbers = range(start, start := start + len(members))
+        if chosen.issuperset(numbers):
+            kept.append((name, members))
+        elif chosen.intersection(numbers):
+            raise InputError(
+                f"Members {numbers[0]} to {numbers[-1]} of {pdf.name} are its +{name} variation. "
+                "Take all of them, none, or one member alone."
+            )
+    return kept
+
+
+def extract(pdf: PDFSet, members: Sequence[int]) -> PDFSet:
+    """One member as a set of its own; or several error members, after the member 0 that belongs with them.
+
+    That is the mean of the chosen replicas, or a Hessian set's centre. Eigenvector pairs and `+name`
+    variations are taken whole or not at all. `members` count the members held.
+    """
+    if not len(members) or min(members) < 0 or max(members) >= len(pdf):
+        raise InputError(f"{pdf.name} has members 0 to {len(pdf) - 1}. Choose among those.")
+    chosen = set(members)
+    if len(chosen) == 1:
+        number = (pdf.members or range(len(pdf)))[members[0]]
+        return _described(member(pdf, members[0]), f"Member {number} of {pdf.name}")
+    errors, kept = pdf.errors, _whole_variations(pdf, chosen)
+    core = sorted(number for number in chosen if 1 <= number <= errors.core)
+    if len(core) < (1 if errors.kind == "symmhessian" else 2):
+        raise InputError(
+            f"An uncertainty needs more of the error members of {pdf.name}, which are 1 to {errors.core}. "
+            "Add some, or take one member alone."
+        )
+    how = f"{len(core)} of the {errors.core} error members of {pdf.name}"
+    if errors.kind == "replicas":
+        few = chosen_members(subset(pdf, core), range(len(core) + 1))
+        return _described(with_variations(few, kept), how, {"GridtoolReplicas": core})
+    partners = {number + 1 if number % 2 else number - 1 for number in core}
+    if errors.kind == "hessian" and (missing := sorted(partners - chosen)):
+        raise InputError(
+            f"The eigenvectors of {pdf.name} are pairs of members. Add the other halves, {missing}."
+        )
+    return _described(with_variations(chosen_members(pdf, [0, *core]), kept), how)

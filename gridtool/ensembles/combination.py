@@ -1,0 +1,203 @@
+"""An equal mixture of sets, as the same number of replicas from each on one grid (as in PDF4LHC21)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.common.errors import InputError
+from gridtool.ensembles.accuracy import Moments, judge, mixture, require_spread
+from gridtool.ensembles.agreement import MZ, coupling_differences, theory_differences
+from gridtool.ensembles.compression import choose
+from gridtool.ensembles.knots import Knots
+from gridtool.ensembles.linear import level_notes
+from gridtool.ensembles.points import Points
+from gridtool.ensembles.result import Figures, Result
+from gridtool.ensembles.sampling import REPLICAS, count_notes, replica_weights, require_replicas
+from gridtool.lha import Block, Metadata, PDFSet, chosen_members, sum_rules, variations, with_variations
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Combination(Result):
+    """A combined set, with the `inputs` in the order of its replicas."""
+
+    inputs: Sequence[PDFSet] = ()
+
+
+def variance_split(parts: Sequence[Moments]) -> tuple[Floats, Floats]:
+    """The variance `[point]` of an equal mixture that lies within its parts, and that between their centres."""
+    return np.mean([part.width**2 for part in parts], axis=0), np.var([part.centre for part in parts], axis=0)
+
+
+def _named_apart(pdfs: Sequence[PDFSet]) -> list[PDFSet]:
+    names = [pdf.name for pdf in pdfs]
+    return [replace(p, name=f"{p.name} ({k + 1})") if p.name in names[:k] else p for k, p in enumerate(pdfs)]
+
+
+def _metadata(pdfs: Sequence[PDFSet], knots: Knots, how: str) -> Metadata:
+    """The lowest order and masses of the inputs, since a flavour starts at the lowest; and their mean alpha_s."""
+    infos = [pdf.metadata for pdf in pdfs]
+    quarks = [abs(pid) for pid in knots.pids if abs(pid) <= 6]
+    keys: dict[str, Any] = {"SetDesc": how, "ErrorType": "replicas", "MZ": MZ, "Particle": infos[0].particle}
+    for name in (
+        "order_qcd",
+        "alphas_order_qcd",
+        "m_down",
+        "m_up",
+        "m_strange",
+        "m_charm",
+        "m_bottom",
+        "m_top",
+    ):
+        keys[name] = min(
+            (getattr(info, name) for info in infos if getattr(info, name) is not None), default=None
+        )
+    keys["NumFlavors"] = min(max(quarks, default=5), max(info.num_flavors or 6 for info in infos))
+    keys["FlavorScheme"] = "fixed" if all(info.flavor_scheme == "fixed" for info in infos) else "variable"
+    keys["Reference"] = "; ".join(dict.fromkeys(info.reference for info in infos if info.reference))
+    keys["Authors"] = "; ".join(dict.fromkeys(info.authors for info in infos if info.authors))
+    coupling = np.mean([knots.alphas(pdf, MZ) for pdf in pdfs], axis=0)
+    return Metadata().updated(keys | knots.alphas_keys(coupling, MZ))
+
+
+def _centre(pdf: PDFSet) -> PDFSet:
+    """The set's central value as a set of one."""
+    if pdf.errors.kind != "replicas":
+        return pdf.central()
+    return replace(pdf.central(), blocks=[replace(b, xf=pdf.errors.central(b.xf)[None]) for b in pdf.blocks])
+
+
+def _varied(made: PDFSet, pdfs: Sequence[PDFSet], moved: Sequence[tuple[PDFSet, PDFSet]]) -> PDFSet:
+    """One `+name` member: the inputs' mean centre, plus the mean shift from each (input, its member) in `moved`."""
+    terms = [(1 / len(pdfs), _centre(pdf)) for pdf in pdfs]
+    for pdf, member in moved:
+        terms += [(1 / len(moved), member), (-1 / len(moved), _centre(pdf))]
+    if len(moved) == len(pdfs):  # The centres cancel, and so their knots and thresholds have no say.
+        terms = [(1 / len(moved), member) for _, member in moved]
+    knots = replace(Knots.common([pdf for _, pdf in terms]), pids=made.pids)
+    weights, grids = np.array([weight for weight, _ in terms]), [knots.blocks(pdf) for _, pdf in terms]
+    blocks = [
+        replace(parts[0], xf=np.tensordot(weights, [part.xf for part in parts], 1))
+        for parts in zip(*grids, strict=True)
+    ]
+    coupling = weights @ [knots.alphas(pdf, MZ) for _, pdf in terms]
+    masses = {name: min(getattr(pdf.metadata, name) for _, pdf in terms) for name in ("m_charm", "m_bottom")}
+    return PDFSet(made.name, made.metadata.updated(masses | knots.alphas_keys(coupling, MZ)), blocks)
+
+
+def _with_variations(made: PDFSet, pdfs: Sequence[PDFSet], notes: list[str]) -> PDFSet:
+    """The combination with each `+name` that any input has. alpha_s members are matched by their alpha_s."""
+    found: dict[str, list[tuple[PDFSet, Sequence[PDFSet]]]] = {}
+    for pdf in pdfs:
+        notes += level_notes(pdf)
+        for name, members in variations(pdf):
+            ordered = sorted(members, key=lambda one: one.alphas(MZ)[0, 0]) if name == "as" else members
+            found.setdefault(name, []).append((pdf, ordered))
+    added = []
+    for name, owners in found.items():
+        if lacking := [pdf.name for pdf in pdfs if all(pdf is not owner for owner, _ in owners)]:
+            notes.append(
+                f"There are no +{name} members in {', '.join(lacking)}: the other inputs give the shifts."
+            )
+        sides = zip(*([(pdf, member) for member in members] for pdf, members in owners), strict=True)
+        added.append((name, [_varied(made, pdfs, moved) for moved in sides]))
+    return with_variations(made, added) if added else made
+
+
+def _dropped(pdfs: Sequence[PDFSet], knots: Knots, notes: list[str]) -> list[dict[str, Any]]:
+    """The flavours that are left out of each input, and the momentum that they carry."""
+    q = np.unique(np.clip([0, 100], knots.q[0][0], knots.q[-1][-1]))
+    found = []
+    for pdf in pdfs:
+        if rows := [row for row, pid in enumerate(pdf.pids) if pid not in knots.pids]:
+            pids, centre = [pdf.pids[row] for row in rows], _centre(pdf)
+            alone = replace(
+                centre, blocks=[Block(b.x, b.q, tuple(pids), b.xf[:, rows]) for b in centre.blocks]
+            )
+            lost = sum_rules(alone, q).momentum[0]
+            found.append({"set": pdf.name, "pids": pids, "q": q.tolist(), "momentum": lost.tolist()})
+            amounts = " and ".join(
+                f"{share:z.3%} at {scale:g} GeV" for share, scale in zip(lost, q, strict=True)
+            )
+            notes.append(
+                f"{pdf.name} loses the flavours that another input lacks ({', '.join(map(str, pids))}"
+                f"{', the photon' * (pids == [22])}), and with them this much of its momentum: {amounts}. "
+                f"The combination loses 1/{len(pdfs)} of that."
+            )
+    return found
+
+
+def _between(made: PDFSet, pdfs: Sequence[PDFSet]) -> tuple[dict[str, float], Figures]:
+    """The share of the variance that lies between the inputs, over the core judging points."""
+    points = Points.for_judging(made)
+    parts = [Moments.of(pdf, points.values(pdf)) for pdf in pdfs]
+    (within, between), varies = variance_split(parts), mixture(parts).varies
+    chosen = varies & points.core if (varies & points.core).any() else varies
+    shares = between[chosen] / (within + between)[chosen]
+    median, most = float(np.median(shares)), float(shares.max())
+    rows = [["within the inputs", f"{1 - median:.1%}", f"{1 - most:.1%}"]]
+    rows += [["between the inputs", f"{median:.1%}", f"{most:.1%}"]]
+    table = Figures(("share of the variance", "median", "where they differ most"), rows)
+    return {"within_median": 1 - median, "between_median": median, "between_most": most}, table
+
+
+def _fill(
+    blocks: Sequence[Block], rows: slice, pdf: PDFSet, knots: Knots, rng: np.random.Generator
+) -> list[int]:
+    """Put an input's replicas into `rows` of the blocks, and return their numbers there, if they have any."""
+    count = rows.stop - rows.start
+    if pdf.errors.kind == "replicas":
+        kept = choose(pdf, count, rng).tolist()
+        for block, own in zip(blocks, knots.blocks(chosen_members(pdf, kept)), strict=True):
+            block.xf[rows] = own.xf
+        return kept
+    weights = replica_weights(pdf, count, rng)
+    for block, own in zip(blocks, knots.blocks(pdf), strict=True):
+        members = own.xf.reshape(len(pdf), -1)[: weights.shape[1]]
+        np.matmul(weights, members, out=block.xf[rows].reshape(count, -1))
+    return []
+
+
+def combine(
+    pdfs: Sequence[PDFSet], replicas: int | None = None, *, seed: int = 0, allow_mismatch: bool = False
+) -> Combination:
+    """`replicas` from each set: by default 300, or as many as the smallest set of replicas has.
+
+    A Hessian set gives replicas with its exact mean and covariance, and a larger set of replicas its most
+    faithful subset. Only the flavours and the range that all the sets have are kept.
+    """
+    if len(pdfs) < 2:
+        raise InputError("A combination needs two or more sets. Name another.")
+    pdfs = _named_apart(pdfs)
+    sizes = [pdf.errors.core for pdf in pdfs if pdf.errors.kind == "replicas"]
+    count = min([REPLICAS, *sizes]) if replicas is None else replicas
+    require_replicas(count)
+    couplings = coupling_differences(pdfs)
+    notes = [f"The inputs differ in {what}." for what in theory_differences(pdfs) + couplings]
+    if notes and not allow_mismatch:
+        raise InputError(f"{' '.join(notes)} Use sets that agree, or add --allow-mismatch to combine these.")
+    knots, rng = Knots.common(pdfs), np.random.default_rng(seed)
+    for pdf in pdfs:
+        require_spread(pdf.name, Moments.of(pdf, Points.for_tuning(pdf).values(pdf)))
+        if pdf.errors.kind != "replicas":
+            notes += count_notes(pdf, count)
+        elif count > pdf.errors.core:
+            choose(pdf, count, rng)  # Refuses, before the large arrays are made.
+    shape = (1 + count * len(pdfs), len(knots.pids), len(knots.x))
+    blocks = [Block(knots.x, q, knots.pids, np.empty((*shape, len(q)))) for q in knots.q]
+    keys: list[dict[str, Any]] = [{}]
+    for pdf in pdfs:
+        kept = _fill(blocks, slice(len(keys), len(keys) + count), pdf, knots, rng)
+        own = knots.alphas_keys(knots.alphas(pdf, MZ), MZ) if couplings else {}
+        sources = [f"{pdf.name}/{number}" for number in kept] or [pdf.name] * count
+        keys += [{"GridtoolSource": source, **own} for source in sources]
+    for block in blocks:
+        block.xf[0] = block.xf[1:].mean(axis=0)
+    how = f"{count} replicas from each of {', '.join(pdf.name for pdf in pdfs)}"
+    made = _with_variations(PDFSet("combination", _metadata(pdfs, knots, how), blocks, keys), pdfs, notes)
+    dropped, (shares, table) = _dropped(pdfs, knots, notes), _between(made, pdfs)
+    ranges = {"x": knots.x[[0, -1]].tolist(), "q": [float(knots.q[0][0]), float(knots.q[-1][-1])]}
+    details = {"replicas": count * len(pdfs), "range": ranges, "dropped": dropped, "variance": shares}
+    return Combination(made, judge(made, pdfs), notes, details, [table], pdfs)

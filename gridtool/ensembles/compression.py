@@ -1,0 +1,104 @@
+"""The subset of replicas that best keeps the statistics of them all (Carrazza et al., arXiv:1504.06469)."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gridtool.common.arrays import Bools, Floats, Ints
+from gridtool.common.errors import InputError
+from gridtool.ensembles.accuracy import Moments, judge, require_spread
+from gridtool.ensembles.estimators import NAMES, estimates, influences, some_pairs, standardised
+from gridtool.ensembles.linear import restated
+from gridtool.ensembles.points import Points
+from gridtool.ensembles.result import Figures, Result
+from gridtool.ensembles.sampling import require_replicas
+from gridtool.ensembles.swaps import best_subset
+from gridtool.lha import PDFSet, subset
+
+STEPS = 50_000
+_RANDOM_SUBSETS = 200
+_IMPORTANCE = {"mean": 4.0, "width": 4.0}
+"""The weights of the estimators that every user of a set relies on; the others have 1."""
+_OUTSIDE_CORE = 0.3
+
+
+def _replicas_at(pdf: PDFSet, points: Points) -> tuple[Floats, Bools]:
+    """The standardised `z[replica, point]` where the set varies, and whether each such point is in the core."""
+    values = points.values(pdf)
+    moments = Moments.of(pdf, values)
+    require_spread(pdf.name, moments)
+    return standardised(values[1 : pdf.errors.core + 1, moments.varies]), points.core[moments.varies]
+
+
+def _kernel(z: Floats, weights: Floats, size: int, rng: np.random.Generator) -> Floats:
+    """`K[replica, replica]`, whose sum over a subset's pairs is the weighted sum of its squared errors.
+
+    Each error is in units of what random subsets achieve for that estimator at that point.
+    """
+    pairs, kernel = some_pairs(len(weights), rng), np.zeros((len(z), len(z)))
+    for name, pulls in zip(NAMES, influences(z, pairs, size), strict=True):
+        share = weights[pairs].prod(axis=0) if name == "correlation" else np.resize(weights, pulls.shape[1])
+        random = (pulls * pulls).mean(axis=0)
+        random = np.maximum(random, 0.5 * np.median(random) + 1e-12)
+        scaled = (pulls * np.sqrt(_IMPORTANCE.get(name, 1) * share / share.sum() / random)).astype(np.float32)
+        kernel += scaled @ scaled.T
+    return kernel
+
+
+def choose(pdf: PDFSet, count: int, rng: np.random.Generator, steps: int = STEPS) -> Ints:
+    """The member numbers of the `count` replicas that best keep the estimators, over the tuning points."""
+    errors = pdf.errors
+    if errors.kind != "replicas":
+        raise InputError(
+            f"{pdf.name} is a {errors.kind} set, and only replicas can be compressed. For fewer eigenvectors, use "
+            "`gridtool hessian`; for replicas, `gridtool replicas`."
+        )
+    require_replicas(count)
+    if count > errors.core:
+        raise InputError(
+            f"{pdf.name} has {errors.core} replicas, so it cannot give {count}. Ask for {errors.core} or fewer "
+            "with --replicas; or convert it with `gridtool hessian`, and draw any number from that."
+        )
+    z, core = _replicas_at(pdf, Points.for_tuning(pdf))
+    if count == errors.core:
+        return 1 + np.arange(count)
+    kernel = _kernel(z, np.where(core, 1, _OUTSIDE_CORE), count, rng)
+    return 1 + best_subset(kernel, count, min(steps, count * (errors.core - count)), rng)
+
+
+def _against_random(pdf: PDFSet, kept: Ints, rng: np.random.Generator) -> dict[str, dict[str, float]]:
+    """Each estimator's exact rms error over the core judging points, beside those of random subsets."""
+    z, core = _replicas_at(pdf, Points.for_judging(pdf))
+    z = z[:, core] if core.any() else z
+    pairs = some_pairs(z.shape[1], rng)
+    wanted = estimates(z, pairs)
+
+    def errors(rows: Ints) -> list[float]:
+        return [
+            np.sqrt(np.mean((a - b) ** 2)) for a, b in zip(estimates(z[rows], pairs), wanted, strict=True)
+        ]
+
+    random = np.array([errors(rng.choice(len(z), len(kept), replace=False)) for _ in range(_RANDOM_SUBSETS)])
+    return {
+        name: {"error": float(own), "random": float(np.median(others)), "beats": float(np.mean(own < others))}
+        for name, own, others in zip(NAMES, errors(kept - 1), random.T, strict=True)
+    }
+
+
+def compress(pdf: PDFSet, count: int = 100, *, seed: int = 0, steps: int = STEPS) -> Result:
+    """The `count` replicas that best keep the mean, width, skewness, kurtosis, distribution and correlations.
+
+    The new set lists their numbers in `GridtoolReplicas`, and its member 0 is their mean.
+    """
+    rng = np.random.default_rng(seed)
+    kept = choose(pdf, count, rng, steps)
+    few = subset(pdf, kept.tolist())
+    keys = restated(f"{count} of the {pdf.errors.core} replicas of {pdf.name}", {"GridtoolReplicas": kept})
+    made = replace(few, metadata=few.metadata.updated(keys))
+    found = _against_random(pdf, kept, rng)
+    rows = [
+        [name, f"{e['error']:.4f}", f"{e['random']:.4f}", f"{e['beats']:.1%}"] for name, e in found.items()
+    ]
+    table = Figures(("estimator", "rms error", "of a random subset", f"beats, of {_RANDOM_SUBSETS}"), rows)
+    details = {"replicas": count, "kept": kept.tolist(), "estimators": found}
+    return Result(made, judge(made, [pdf]), (), details, [table])

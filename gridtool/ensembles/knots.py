@@ -1,0 +1,88 @@
+"""One grid for sets with different knots and thresholds, within the range that all of them cover."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.common.errors import InputError
+from gridtool.ensembles.points import extent
+from gridtool.lha import Block, PDFSet
+
+_SAME = 1e-9
+"""Scales this close, relatively, are one threshold."""
+
+
+def _spanning(lists: Sequence[Floats], low: float, high: float) -> Floats:
+    """Four or more knots from `low` to `high`, everywhere as close as in the finest of the `lists`.
+
+    If the lists are all the same, these are its own knots, at which no interpolation is needed.
+    """
+    inner = [knots[(knots > low * 1.001) & (knots < high / 1.001)] for knots in lists]
+    if len(inner[0]) >= 2 and all(np.array_equal(inner[0], other) for other in inner):
+        return np.concatenate([[low], inner[0], [high]])
+    cuts = np.log(np.unique(np.concatenate([[low, high], *inner])))
+    counts = [np.diff(np.interp(cuts, np.log(knots), np.arange(len(knots)))) for knots in lists]
+    passed = np.append(0, np.cumsum(np.max(counts, axis=0)))
+    wanted = np.linspace(0, passed[-1], max(int(np.ceil(passed[-1])) + 1, 4))
+    return np.concatenate([[low], np.exp(np.interp(wanted[1:-1], passed, cuts)), [high]])
+
+
+def _inward(q: Floats) -> Floats:
+    """A block's knots with the ends moved just inside it, so that each is read on its own side of a threshold."""
+    return q.clip(q[0] * (1 + _SAME / 2), q[-1] * (1 - _SAME / 2))
+
+
+@dataclass(frozen=True, eq=False)
+class Knots:
+    """The flavours and x knots of a grid, and the Q knots (GeV) of each of its blocks."""
+
+    pids: tuple[int, ...]
+    x: Floats
+    q: Sequence[Floats]
+
+    @classmethod
+    def common(cls, pdfs: Sequence[PDFSet]) -> "Knots":
+        """The flavours and range that all the sets have, with a block edge at each one's thresholds."""
+        x_min, x_max, q_min, q_max = extent(pdfs)
+        pids = tuple(pid for pid in pdfs[0].pids if all(pid in pdf.pids for pdf in pdfs))
+        if not pids or x_min >= x_max or q_min >= q_max:
+            names = ", ".join(pdf.name for pdf in pdfs)
+            what = "range of x and Q" if pids else "flavour"
+            raise InputError(f"{names} have no {what} in common. Combine sets that overlap.")
+        steps = np.unique(
+            [b.q[0] for pdf in pdfs for b in pdf.blocks if q_min < b.q[0] < q_max / (1 + _SAME)]
+        )
+        edges = np.append(q_min, steps)
+        edges = np.append(edges[np.diff(np.log(edges), prepend=-np.inf) > _SAME / 2], q_max)
+        scales = [np.unique(np.concatenate([block.q for block in pdf.blocks])) for pdf in pdfs]
+        x = _spanning([pdf.blocks[0].x for pdf in pdfs], x_min, x_max)
+        return cls(pids, x, [_spanning(scales, low, high) for low, high in pairwise(edges)])
+
+    def blocks(self, pdf: PDFSet) -> list[Block]:
+        """A set's members on these knots."""
+        return [Block(self.x, q, self.pids, pdf.xf(self.x, _inward(q), self.pids)) for q in self.q]
+
+    def alphas_scales(self, mz: float) -> list[Floats]:
+        """Each block's knots for alpha_s: twice as close as the grid's, and one of them M_Z."""
+        finer: list[Floats] = [np.interp(np.arange(2 * len(q) - 1) / 2, np.arange(len(q)), q) for q in self.q]
+        for q in finer:
+            if q[0] < mz < q[-1]:
+                q[1 + np.abs(q[1:-1] - mz).argmin()] = mz
+        return finer
+
+    def alphas(self, pdf: PDFSet, mz: float) -> Floats:
+        """Member 0's alpha_s at M_Z and then at the `alphas_scales`."""
+        return pdf.central().alphas(np.concatenate([[mz], *map(_inward, self.alphas_scales(mz))]))[0]
+
+    def alphas_keys(self, values: Floats, mz: float) -> dict[str, Any]:
+        """The keys that state `values`, which are laid out as `alphas` returns them."""
+        return {
+            "AlphaS_Type": "ipol",
+            "AlphaS_MZ": round(float(values[0]), 7),
+            "AlphaS_Qs": np.concatenate(self.alphas_scales(mz)),
+            "AlphaS_Vals": values[1:],
+        }

@@ -1,0 +1,79 @@
+"""Sets whose members are linear combinations of another's."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.common.errors import InputError
+from gridtool.lha import ONE_SIGMA, Block, PDFSet, variations, with_variations
+
+_OF_ONE_SET = ("SetIndex", "GridtoolReplicas", "ErrorConfLevel")
+
+
+def core_blocks(pdf: PDFSet) -> list[Block]:
+    """Member 0 and the error members, which must share their knots, with `ForcePositive` applied there."""
+    count = pdf.errors.core + 1
+    if len(pdf.blocks[0].xf) < count:
+        raise InputError(
+            f"{pdf.name}: member {len(pdf.blocks[0].xf)} has other knots or flavours than member 0, so they "
+            "cannot be combined. Make the set again on one grid."
+        )
+    floor = pdf.metadata.force_positive
+    return [replace(b, xf=b.xf[:count].clip(0) if floor else b.xf[:count]) for b in pdf.blocks]
+
+
+def identity(pdf: PDFSet) -> Floats:
+    """Each of member 0 and the error members as its own `weights[member, member]`."""
+    return np.eye(pdf.errors.core + 1)
+
+
+def applied(weights: Floats, blocks: Sequence[Block]) -> list[Block]:
+    """The blocks of the members `weights[new, member] @ members`."""
+    return [replace(block, xf=np.tensordot(weights, block.xf, 1)) for block in blocks]
+
+
+def _couplings(pdf: PDFSet, weights: Floats) -> list[dict[str, Any]]:
+    """If the members have tables of alpha_s of their own, the same combinations of those."""
+    infos = pdf.member_metadata[: weights.shape[1]]
+    if all(np.array_equal(info.alphas_vals or (), pdf.metadata.alphas_vals or ()) for info in infos):
+        return []
+    if len({(info.alphas_type, info.alphas_qs) for info in infos}) > 1:
+        raise InputError(
+            f"{pdf.name}: its error members tabulate alpha_s at different scales, so they cannot be combined. "
+            "Give them the same AlphaS_Qs."
+        )
+    tables = weights @ np.array([info.alphas_vals for info in infos])
+    at_mz = weights @ pdf.alphas(pdf.metadata.mz)[: len(infos), 0]
+    return [
+        {"AlphaS_MZ": round(value, 7), "AlphaS_Qs": infos[0].alphas_qs, "AlphaS_Vals": table}
+        for value, table in zip(at_mz.tolist(), tables, strict=True)
+    ]
+
+
+def restated(how: str, keys: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys to change for a set made from another, in the way that `how` describes."""
+    return {**dict.fromkeys(_OF_ONE_SET), "SetDesc": how, **keys}
+
+
+def recombined(
+    pdf: PDFSet, weights: Floats, how: str, keys: Mapping[str, Any], blocks: Sequence[Block] = ()
+) -> PDFSet:
+    """The set `weights[new, member] @ members`, or else `blocks`, followed by the `+name` members of `pdf`."""
+    metadata = pdf.metadata.updated(restated(how, keys))
+    made = PDFSet(pdf.name, metadata, blocks or applied(weights, core_blocks(pdf)), _couplings(pdf, weights))
+    return with_variations(made, variations(pdf))
+
+
+def level_notes(pdf: PDFSet) -> list[str]:
+    """What becomes of the `+name` members of a set at another level than 68%, in a set of replicas."""
+    errors = pdf.errors
+    if not errors.envelopes or abs(errors.level - ONE_SIGMA) < 1e-3:
+        return []
+    return [
+        f"LHAPDF reads the {pdf.metadata.error_type} variations of {pdf.name} as {errors.level:g}% intervals, "
+        f"but those of replicas as 68%. They are kept as they are, so their error is now "
+        f"{1 / errors.scale():.3f} times as large."
+    ]

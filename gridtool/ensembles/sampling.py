@@ -1,0 +1,125 @@
+"""Replicas from a Hessian set (Watt and Thorne, arXiv:1205.4024)."""
+
+from dataclasses import replace
+from typing import Literal, get_args
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.common.errors import InputError, did_you_mean
+from gridtool.ensembles.accuracy import Moments, judge, require_spread
+from gridtool.ensembles.gaussianity import non_gaussian
+from gridtool.ensembles.linear import core_blocks, identity, level_notes, recombined
+from gridtool.ensembles.points import Points
+from gridtool.ensembles.result import Result
+from gridtool.lha import Block, PDFSet
+
+REPLICAS = 300
+
+Form = Literal["symmetric", "asymmetric", "lognormal"]
+Draws = Literal["exact", "recentred", "plain"]
+
+
+def require_replicas(count: int) -> None:
+    """Refuse a number of replicas that gives no uncertainty."""
+    if count < 2:
+        raise InputError(f"An uncertainty needs 2 or more replicas, not {count}. Ask for more.")
+
+
+def gaussians(count: int, directions: int, draws: Draws, rng: np.random.Generator) -> Floats:
+    """Standard normal `r[replica, direction]`: independent, shifted to mean 0, or `exact`.
+
+    Exact draws are the nearest to independent ones whose mean is 0 and whose covariance, with N - 1, is the
+    identity. That needs more replicas than directions; with fewer, its eigenvalues are made equal.
+
+    >>> r = gaussians(5, 3, "exact", np.random.default_rng(0))
+    >>> np.allclose(r.mean(axis=0), 0), np.allclose(np.cov(r.T), np.eye(3))
+    (True, True)
+    """
+    r = rng.standard_normal((count, directions))
+    if draws != "plain":
+        r -= r.mean(axis=0)
+    if draws == "exact":
+        rank = min(count - 1, directions)
+        left, _, right = np.linalg.svd(r, full_matrices=False)
+        r = np.sqrt((count - 1) * directions / rank) * left[:, :rank] @ right[:rank]
+    return r
+
+
+def replica_weights(
+    pdf: PDFSet, count: int, rng: np.random.Generator, draws: Draws = "exact", asymmetric: bool = False
+) -> Floats:
+    """`weights[replica, member]` of replicas at 68%, in terms of member 0 and the error members."""
+    errors, members = pdf.errors, identity(pdf)
+    steps = errors.deviations(members)
+    r = errors.scale() * gaussians(count, len(steps), draws, rng)
+    shifts = r @ steps
+    if asymmetric and errors.kind == "hessian":
+        sides = np.stack([r, -r], axis=-1).clip(0).reshape(count, -1)
+        shifts = sides @ (members[1:] - members[0])
+        if draws != "plain":
+            shifts -= shifts.mean(axis=0)
+    return members[0] + shifts
+
+
+def count_notes(pdf: PDFSet, count: int) -> list[str]:
+    """That there are too few replicas to have the exact covariance of a Hessian set, if so."""
+    directions = len(pdf.errors.deviations(identity(pdf)))
+    if count > directions:
+        return []
+    return [
+        f"{count} replicas cannot have the exact covariance of the {directions} directions of {pdf.name}. "
+        f"That takes {directions + 1} or more."
+    ]
+
+
+def _lognormal(pdf: PDFSet, block: Block, weights: Floats, recentre: bool) -> Block:
+    """f0 exp(s z - s^2 / 2) at each knot, with z the Gaussian replica's pull and s^2 = ln(1 + (sigma / f0)^2).
+
+    That has the mean f0 and the width sigma, and the sign of f0.
+    """
+    moments = Moments.of(pdf, block.xf.reshape(len(block.xf), -1))
+    relative = np.divide(
+        moments.width, moments.centre, out=np.zeros_like(moments.width), where=np.abs(moments.centre) > 1e-99
+    )
+    spread = np.sign(relative) * np.sqrt(2 * np.log(np.hypot(1, relative)))
+    xf = (weights - identity(pdf)[0]) @ block.xf.reshape(len(block.xf), -1)
+    xf *= spread / np.maximum(moments.width, 1e-300)
+    xf -= spread**2 / 2
+    np.exp(xf, out=xf)
+    xf *= moments.centre / (xf[1:].mean(axis=0) if recentre else 1)
+    xf[0] = xf[1:].mean(axis=0)
+    return replace(block, xf=xf.reshape(-1, *block.xf.shape[1:]))
+
+
+def replicas(
+    pdf: PDFSet, count: int = REPLICAS, *, form: Form = "symmetric", draws: Draws = "exact", seed: int = 0
+) -> Result:
+    """`count` replicas of a Hessian set: f0 + sum_j R_j (f_j+ - f_j-) / 2, after scaling to 68%.
+
+    The `asymmetric` form takes |R_j| (f_j+ - f0) or |R_j| (f_j- - f0), by the sign of R_j. The `lognormal` form
+    never changes sign. Unless the `draws` are `plain`, the mean of the replicas is the input's member 0.
+    """
+    for name, choice, choices in (("form", form, get_args(Form)), ("draws", draws, get_args(Draws))):
+        if choice not in choices:
+            remedy = did_you_mean(choice, choices) or f" Choose among {', '.join(choices)}."
+            raise InputError(f"'{choice}' is not a choice of {name}.{remedy}")
+    if pdf.errors.kind == "replicas":
+        raise InputError(
+            f"{pdf.name} is a set of replicas already. For fewer, use `gridtool compress`; for more, with the "
+            "same covariance, convert it with `gridtool hessian` first."
+        )
+    require_replicas(count)
+    blocks = core_blocks(pdf)
+    require_spread(pdf.name, Moments.of(pdf, Points.for_tuning(pdf).values(pdf)))
+    weights = replica_weights(pdf, count, np.random.default_rng(seed), draws, form == "asymmetric")
+    weights = np.vstack([weights.mean(axis=0), weights])
+    blocks = [_lognormal(pdf, b, weights, draws != "plain") for b in blocks] if form == "lognormal" else []
+    how = f"{count} {form} replicas of {pdf.name}"
+    made = recombined(pdf, weights, how, {"ErrorType": "replicas"}, blocks)
+    notes = level_notes(pdf) + count_notes(pdf, count) * (draws == "exact")
+    if form == "symmetric":
+        notes += non_gaussian(pdf)[1]
+    elif form == "asymmetric" and pdf.errors.kind == "symmhessian":
+        notes.append(f"{pdf.name} has symmetric eigenvectors, so its replicas are symmetric too.")
+    return Result(made, judge(made, [pdf]), notes, {"replicas": count})
