@@ -41,6 +41,12 @@ class Timing:
     peak_bytes: int
 
 
+def stay_offline(work: Path) -> None:
+    """Write the profile that `call` uses. NNPDF's programs download what they lack, unless they have no address."""
+    profile = {"nnpdf_share": str(work / "share"), **{f"{kind}_urls": [] for kind in _URL_LISTS}}
+    (work / "profile.yaml").write_text(yaml.safe_dump(profile))
+
+
 def prepare(work: Path, theory: Path, runcard: Path) -> float:
     """Make `work` ready for `run`, and return the seconds that vp-setupfit took.
 
@@ -59,12 +65,10 @@ def prepare(work: Path, theory: Path, runcard: Path) -> float:
     link.parent.mkdir(parents=True, exist_ok=True)
     link.unlink(missing_ok=True)
     link.symlink_to(theory)
-    # n3fit downloads whatever it lacks, unless it has no address to try.
-    profile = {"nnpdf_share": str(work / "share"), **{f"{kind}_urls": [] for kind in _URL_LISTS}}
-    (work / "profile.yaml").write_text(yaml.safe_dump(profile))
+    stay_offline(work)
     (work / "card.yml").write_text(yaml.safe_dump(card))
     _copy_t0(card["datacuts"]["t0pdfset"], work / "sets")
-    _, seconds, _ = _call(work, ["vp-setupfit", "card.yml", "--no-eko-download"], "setup.log")
+    _, seconds, _ = call(work, ["vp-setupfit", "card.yml", "--no-eko-download"], "setup.log")
     done.write_text(yaml.safe_dump({"key": key, "seconds": seconds, "runcard": card}))
     return seconds
 
@@ -96,7 +100,7 @@ def run(work: Path, replicas: int, epochs: int | None = None, cores: int | None 
     (work / "card.yml").write_text(yaml.safe_dump(card))
     # vp-setupfit's output depends on neither key, so its checksum of the runcard need not match.
     command = ["n3fit", "card.yml", "1", "-r", str(replicas), "--skip-md5-check"]
-    reports, seconds, peak = _call(work, command, "fit.log", cores)
+    reports, seconds, peak = call(work, command, "fit.log", cores)
     if len(reports) < 2:
         raise RuntimeError(f"n3fit ran under 200 epochs, too few to time: see {work / 'fit.log'}")
     (first, first_time), (last, last_time) = reports[0], reports[-1]
@@ -104,7 +108,7 @@ def run(work: Path, replicas: int, epochs: int | None = None, cores: int | None 
     return Timing(replicas, last, step / replicas, first_time - first * step, seconds, peak)
 
 
-def _call(
+def call(
     work: Path, command: list[str], log: str, cores: int | None = None
 ) -> tuple[list[tuple[int, float]], float, int]:
     """Run a peer's program. Return when each epoch was reported, its seconds and its peak memory in bytes."""

@@ -42,5 +42,9 @@ def command(
     _ensembles.check_paths(sources, output, force)
     result = combine([load(source) for source in sources], replicas, seed=seed, allow_mismatch=allow_mismatch)
     folder = _ensembles.save(result.pdf, result.inputs, output, force, seed)
-    more: dict[str, str] = {}
+    more = {}
+    if report:
+        from gridtool.report import write_combination_report
+
+        more["report"] = str(write_combination_report(result, folder).path)
     _ensembles.show(result, folder, as_json, **more)

@@ -43,12 +43,15 @@ class Moments:
         return (unit.T @ unit)[np.triu_indices(unit.shape[1], 1)]
 
 
-def require_spread(name: str, moments: Moments) -> None:
-    """Refuse a set whose members are all alike."""
+def tuning_moments(pdf: PDFSet) -> tuple[Points, Moments]:
+    """The tuning points and a set's moments there. Refuses a set without errors, or whose members are all alike."""
+    points = Points.for_tuning(pdf)
+    moments = Moments.of(pdf, points.values(pdf))
     if not moments.varies.any():
         raise InputError(
-            f"{name}: its members are all the same, so it has no errors. Use a set that has some."
+            f"{pdf.name}: its members are all the same, so it has no errors. Use a set that has some."
         )
+    return points, moments
 
 
 def mixture(parts: Sequence[Moments]) -> Moments:

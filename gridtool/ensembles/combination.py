@@ -8,9 +8,9 @@ import numpy as np
 
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
-from gridtool.ensembles.accuracy import Moments, judge, mixture, require_spread
+from gridtool.ensembles.accuracy import Moments, judge, mixture, tuning_moments
 from gridtool.ensembles.agreement import MZ, coupling_differences, theory_differences
-from gridtool.ensembles.compression import choose
+from gridtool.ensembles.compression import choose, require_subset
 from gridtool.ensembles.knots import Knots
 from gridtool.ensembles.linear import level_notes
 from gridtool.ensembles.points import Points
@@ -133,8 +133,7 @@ def _between(made: PDFSet, pdfs: Sequence[PDFSet]) -> tuple[dict[str, float], Fi
     """The share of the variance that lies between the inputs, over the core judging points."""
     points = Points.for_judging(made)
     parts = [Moments.of(pdf, points.values(pdf)) for pdf in pdfs]
-    (within, between), varies = variance_split(parts), mixture(parts).varies
-    chosen = varies & points.core if (varies & points.core).any() else varies
+    (within, between), chosen = variance_split(parts), points.core_among(mixture(parts).varies)
     shares = between[chosen] / (within + between)[chosen]
     median, most = float(np.median(shares)), float(shares.max())
     rows = [["within the inputs", f"{1 - median:.1%}", f"{1 - most:.1%}"]]
@@ -180,11 +179,11 @@ def combine(
         raise InputError(f"{' '.join(notes)} Use sets that agree, or add --allow-mismatch to combine these.")
     knots, rng = Knots.common(pdfs), np.random.default_rng(seed)
     for pdf in pdfs:
-        require_spread(pdf.name, Moments.of(pdf, Points.for_tuning(pdf).values(pdf)))
+        tuning_moments(pdf)
         if pdf.errors.kind != "replicas":
             notes += count_notes(pdf, count)
-        elif count > pdf.errors.core:
-            choose(pdf, count, rng)  # Refuses, before the large arrays are made.
+        else:
+            require_subset(pdf, count)
     shape = (1 + count * len(pdfs), len(knots.pids), len(knots.x))
     blocks = [Block(knots.x, q, knots.pids, np.empty((*shape, len(q)))) for q in knots.q]
     keys: list[dict[str, Any]] = [{}]

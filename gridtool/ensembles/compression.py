@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from gridtool.common.arrays import Bools, Floats, Ints
+from gridtool.common.arrays import Floats, Ints
 from gridtool.common.errors import InputError
-from gridtool.ensembles.accuracy import Moments, judge, require_spread
+from gridtool.ensembles.accuracy import Moments, judge, tuning_moments
 from gridtool.ensembles.estimators import NAMES, estimates, influences, some_pairs, standardised
 from gridtool.ensembles.linear import restated
 from gridtool.ensembles.points import Points
@@ -20,14 +20,6 @@ _RANDOM_SUBSETS = 200
 _IMPORTANCE = {"mean": 4.0, "width": 4.0}
 """The weights of the estimators that every user of a set relies on; the others have 1."""
 _OUTSIDE_CORE = 0.3
-
-
-def _replicas_at(pdf: PDFSet, points: Points) -> tuple[Floats, Bools]:
-    """The standardised `z[replica, point]` where the set varies, and whether each such point is in the core."""
-    values = points.values(pdf)
-    moments = Moments.of(pdf, values)
-    require_spread(pdf.name, moments)
-    return standardised(values[1 : pdf.errors.core + 1, moments.varies]), points.core[moments.varies]
 
 
 def _kernel(z: Floats, weights: Floats, size: int, rng: np.random.Generator) -> Floats:
@@ -45,8 +37,8 @@ def _kernel(z: Floats, weights: Floats, size: int, rng: np.random.Generator) -> 
     return kernel
 
 
-def choose(pdf: PDFSet, count: int, rng: np.random.Generator, steps: int = STEPS) -> Ints:
-    """The member numbers of the `count` replicas that best keep the estimators, over the tuning points."""
+def require_subset(pdf: PDFSet, count: int) -> None:
+    """Refuse a number of replicas that a set cannot give."""
     errors = pdf.errors
     if errors.kind != "replicas":
         raise InputError(
@@ -59,17 +51,25 @@ def choose(pdf: PDFSet, count: int, rng: np.random.Generator, steps: int = STEPS
             f"{pdf.name} has {errors.core} replicas, so it cannot give {count}. Ask for {errors.core} or fewer "
             "with --replicas; or convert it with `gridtool hessian`, and draw any number from that."
         )
-    z, core = _replicas_at(pdf, Points.for_tuning(pdf))
-    if count == errors.core:
+
+
+def choose(pdf: PDFSet, count: int, rng: np.random.Generator, steps: int = STEPS) -> Ints:
+    """The member numbers of the `count` replicas that best keep the estimators, over the tuning points."""
+    require_subset(pdf, count)
+    total = pdf.errors.core
+    points, moments = tuning_moments(pdf)
+    if count == total:
         return 1 + np.arange(count)
-    kernel = _kernel(z, np.where(core, 1, _OUTSIDE_CORE), count, rng)
-    return 1 + best_subset(kernel, count, min(steps, count * (errors.core - count)), rng)
+    z = standardised(moments.deviations[:, moments.varies])
+    kernel = _kernel(z, np.where(points.core[moments.varies], 1, _OUTSIDE_CORE), count, rng)
+    return 1 + best_subset(kernel, count, min(steps, count * (total - count)), rng)
 
 
 def _against_random(pdf: PDFSet, kept: Ints, rng: np.random.Generator) -> dict[str, dict[str, float]]:
     """Each estimator's exact rms error over the core judging points, beside those of random subsets."""
-    z, core = _replicas_at(pdf, Points.for_judging(pdf))
-    z = z[:, core] if core.any() else z
+    points = Points.for_judging(pdf)
+    moments = Moments.of(pdf, points.values(pdf))
+    z = standardised(moments.deviations[:, points.core_among(moments.varies)])
     pairs = some_pairs(z.shape[1], rng)
     wanted = estimates(z, pairs)
 

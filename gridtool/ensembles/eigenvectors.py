@@ -1,24 +1,29 @@
 """Symmetric eigenvectors from replicas, or fewer from a Hessian set (mc2hessian, and SMPDF for cross sections)."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Union
 
 import numpy as np
 
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
-from gridtool.ensembles.accuracy import Moments, judge, require_spread
+from gridtool.ensembles.accuracy import Moments, judge, tuning_moments
 from gridtool.ensembles.gaussianity import non_gaussian
-from gridtool.ensembles.linear import core_blocks, identity, recombined
+from gridtool.ensembles.linear import identity, recombined
 from gridtool.ensembles.points import Points
 from gridtool.ensembles.result import Figures, Result
 from gridtool.lha import ONE_SIGMA, PDFSet
 
-Observables = Callable[[PDFSet], Floats]
-"""A set's cross sections, or any other numbers, as `[member, bin]`."""
+if TYPE_CHECKING:
+    from gridtool.xsec import Observable
+
+Grid = Union[str, Path, "Observable"]
 
 LARGE_X = 0.1
 _SHARE = 0.95
+_MORE_TRIES = 5
 _OUTSIDE_CORE = 0.55
 """The weight of the points outside the core region. Each point is first divided by its width."""
 _ROUNDING = 5e-9
@@ -97,27 +102,50 @@ def _require_count(pdf: PDFSet, count: int, most: int) -> None:
         )
 
 
-def _for_observables(
-    pdf: PDFSet,
-    observables: Observables,
-    principal: Floats,
-    count: int | None,
-    tolerance: float,
-    positive: bool,
-) -> tuple[PDFSet, Floats]:
-    """The set whose first directions keep the observables, and by how much it misses each one's width."""
-    wanted = Moments.of(pdf, observables(pdf))
-    wanted = Moments(
-        *(a / np.maximum(np.abs(wanted.centre), 1e-300) for a in (wanted.centre, wanted.deviations))
-    )
-    require_spread(f"The cross sections of {pdf.name}", wanted)
-    deviations, noise = _weighted(wanted, np.ones(len(wanted.centre)))
+def _for_cross_sections(
+    pdf: PDFSet, grids: Sequence[Grid], principal: Floats, count: int | None, tolerance: float, positive: bool
+) -> tuple[PDFSet, Floats, list[str]]:
+    """The set whose first directions keep the cross sections, the share of each width that it misses, and notes."""
+    from gridtool.xsec import cross_section, observable
+
+    observables = [observable(grid) for grid in grids]
+    results = [cross_section(pdf, each) for each in observables]
+    notes, values = [note for each in results for note in each.notes], np.hstack([r.members for r in results])
+    if not np.isfinite(values).all():
+        raise InputError(f"{' '.join(notes)} Choose bins that have a value.")
+    unit = np.maximum(np.abs(values).max(axis=0), 1e-300)
+    wanted = Moments.of(pdf, values / unit)
+    if not wanted.varies.any():
+        raise InputError(f"These cross sections are the same for all members of {pdf.name}. Give others.")
+    deviations, noise = _weighted(wanted, np.ones(len(unit)))
     own = _principal(principal @ deviations, noise) @ principal
     enough = _fewest(_losses(own, wanted).max(axis=1) <= tolerance)
-    ordered = np.linalg.qr(np.vstack([own[:enough], principal]).T)[0].T[: len(principal)]
-    width = Moments.of(pdf, observables(pdf)).width[wanted.varies]
-    made = _built(pdf, ordered[: count or enough], positive)
-    return made, np.abs(Moments.of(made, observables(made)).width[wanted.varies] / width - 1)
+
+    def convolved(directions: Floats) -> tuple[PDFSet, Moments]:
+        made = _built(pdf, directions, positive)
+        return made, Moments.of(made, np.hstack([each.predict(made) for each in observables]) / unit)
+
+    for leading in range(enough, min(len(own), enough + _MORE_TRIES) + 1):
+        directions = np.linalg.qr(np.vstack([own[:leading], principal]).T)[0].T[: count or leading]
+        # A cross section is not quite linear in the PDFs. One step of Newton's method takes out the rest.
+        first = directions[:leading]
+        aimed, reached = first @ deviations, convolved(first)[1].deviations[:, wanted.varies]
+        first += (aimed - reached / wanted.width[wanted.varies]) @ np.linalg.pinv(aimed) @ first
+        made, found = convolved(directions)
+        misses = np.abs(found.width[wanted.varies] / wanted.width[wanted.varies] - 1)
+        if misses.max() <= tolerance:
+            break
+    else:
+        few = count is not None and count < enough
+        cause = f"that takes {enough} eigenvectors" if few else "they are not linear enough in these members"
+        notes.append(
+            f"The widths of {np.sum(misses > tolerance)} of {len(misses)} bins miss by over {tolerance:.2%}: {cause}."
+        )
+    if count is None:
+        notes.append(
+            "The set is made for these cross sections alone, and understates the errors of anything else."
+        )
+    return made, misses, notes
 
 
 def hessian(
@@ -126,34 +154,32 @@ def hessian(
     *,
     tolerance: float = 0.01,
     positive: bool = False,
-    observables: Observables | None = None,
+    grids: Sequence[Grid] = (),
 ) -> Result:
     """A symmetric Hessian set with the centre and covariance of `pdf`, from the SVD of its deviations.
 
-    Without `eigenvectors`, it has the fewest that keep 95% of the widths to `tolerance`; or, given
-    `observables`, the fewest that keep each of those. With `positive`, no member is negative.
+    Without `eigenvectors`, it has the fewest that keep 95% of the widths to `tolerance`; or, given `grids` named
+    as for `xsec.observable`, the fewest that keep every bin of those. With `positive`, no member is negative.
     """
     if not 0 < tolerance < 1:
         raise InputError(f"The tolerance is {tolerance:g}. Give a fraction between 0 and 1, such as 0.01.")
-    core_blocks(pdf)
-    points = Points.for_tuning(pdf)
-    moments = Moments.of(pdf, points.values(pdf))
-    require_spread(pdf.name, moments)
+    points, moments = tuning_moments(pdf)
     principal = _principal(*_weighted(moments, np.where(points.core, 1, _OUTSIDE_CORE)))
     if eigenvectors is not None:
         _require_count(pdf, eigenvectors, len(principal))
     share, notes = non_gaussian(pdf)
     details: dict[str, object] = {"non_gaussian": share}
     extra = []
-    if observables is None:
-        fine, core = _losses(principal, moments) <= tolerance, points.core[moments.varies]
-        enough = (fine.mean(axis=1) >= _SHARE) & (fine[:, core].sum(axis=1) >= _SHARE * core.sum())
-        made = _built(pdf, principal[: eigenvectors or _fewest(enough)], positive)
-    else:
-        made, misses = _for_observables(pdf, observables, principal, eigenvectors, tolerance, positive)
+    if grids:
+        made, misses, said = _for_cross_sections(pdf, grids, principal, eigenvectors, tolerance, positive)
+        notes += said
         details["cross_section_widths"] = misses.tolist()
         row = [f"{len(misses)} bins", f"{np.median(misses):.2%}", f"{misses.max():.2%}"]
         extra = [Figures(("cross sections", "width: median", "worst"), [row])]
+    else:
+        fine, core = _losses(principal, moments) <= tolerance, points.core[moments.varies]
+        enough = (fine.mean(axis=1) >= _SHARE) & (fine[:, core].sum(axis=1) >= _SHARE * core.sum())
+        made = _built(pdf, principal[: eigenvectors or _fewest(enough)], positive)
     if positive and not pdf.metadata.force_positive:
         notes.append(
             f"The set has ForcePositive: 1, so LHAPDF also gives zero for negative values below x = {LARGE_X}."

@@ -56,10 +56,13 @@ class Points:
 
     @property
     def core(self) -> Bools:
-        """The gluon and light quarks from x = 1e-3 to 0.3 and from 1.65 GeV; all points, if there are none."""
+        """The gluon and light quarks from x = 1e-3 to 0.3 and from 1.65 GeV."""
         pid, x, q = self.coordinates
-        core = np.isin(pid, LIGHT) & (x >= 1e-3) & (x <= 0.3) & (q >= 1.65)
-        return core if core.any() else ~core
+        return np.isin(pid, LIGHT) & (x >= 1e-3) & (x <= 0.3) & (q >= 1.65)
+
+    def core_among(self, points: Bools) -> Bools:
+        """Those of these points that are in the core; all of them, if none is."""
+        return points & self.core if (points & self.core).any() else points
 
     def values(self, pdf: PDFSet) -> Floats:
         """x f as `[member, point]`. A scale at a time reads only the knots near it."""

@@ -7,10 +7,9 @@ import numpy as np
 
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError, did_you_mean
-from gridtool.ensembles.accuracy import Moments, judge, require_spread
+from gridtool.ensembles.accuracy import Moments, judge, tuning_moments
 from gridtool.ensembles.gaussianity import non_gaussian
 from gridtool.ensembles.linear import core_blocks, identity, level_notes, recombined
-from gridtool.ensembles.points import Points
 from gridtool.ensembles.result import Result
 from gridtool.lha import Block, PDFSet
 
@@ -111,7 +110,7 @@ def replicas(
         )
     require_replicas(count)
     blocks = core_blocks(pdf)
-    require_spread(pdf.name, Moments.of(pdf, Points.for_tuning(pdf).values(pdf)))
+    tuning_moments(pdf)
     weights = replica_weights(pdf, count, np.random.default_rng(seed), draws, form == "asymmetric")
     weights = np.vstack([weights.mean(axis=0), weights])
     blocks = [_lognormal(pdf, b, weights, draws != "plain") for b in blocks] if form == "lognormal" else []

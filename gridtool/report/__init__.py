@@ -1,5 +1,6 @@
 """Figures, verdicts and the HTML report."""
 
+from gridtool.report.combination import write_combination_report
 from gridtool.report.health import Criterion, Status, Verdict
 from gridtool.report.luminosity import luminosities
 from gridtool.report.partons import replica_distances
@@ -31,6 +32,7 @@ __all__ = [
     "check_report",
     "luminosities",
     "replica_distances",
+    "write_combination_report",
     "write_fit_report",
     "write_plot",
     "write_report",

@@ -45,7 +45,7 @@ def sections(study: Study) -> list[Section]:
         Section("Sets", tables=[_sets(subjects)]),
         Section("PDFs", plots("bands") + plots("ratios")),
         Section("Luminosities", plots("luminosities") + plots("luminosity-ratios")),
-        Section("Cross sections", plots("plane"), _plane(study.plane)),
+        Section("Cross sections", plots("plane"), plane_tables(study.plane)),
         Section("Distances", plots("distances")),
         Section("Chi2", plots("chi2"), _fits(subjects) + _chi2(study.comparison)),
         Section("Data against theory", [each for plot in plots("data") for each in plot.pages()]),
@@ -92,7 +92,8 @@ def _sets(subjects: Sequence[Subject]) -> Table:
     return Table(caption, ("set", "description", "errors", "order", "alpha_s(MZ)", "members"), rows, 4)
 
 
-def _plane(plane: Plane | None) -> list[Table]:
+def plane_tables(plane: Plane | None) -> list[Table]:
+    """Each set's place in the plane."""
     if plane is None:
         return []
     rows = []

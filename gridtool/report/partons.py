@@ -10,19 +10,19 @@ from gridtool.report.subjects import Subject
 
 X = np.concatenate([np.geomspace(1e-5, 0.1, 80, endpoint=False), np.geomspace(0.1, 0.9, 50)])
 
-_FLAVOURS = {
+FLAVOURS = {
     21: Label("g", "$g$"),
     **{pid: Label(name, f"${name}$") for pid, name in zip((4, 2, 1, 3), "cuds", strict=True)},
     **{-pid: Label(f"{name}bar", rf"$\bar{{{name}}}$") for pid, name in zip((2, 1, 3), "uds", strict=True)},
 }
-PIDS = tuple(_FLAVOURS)
+PIDS = tuple(FLAVOURS)
 _X_LABEL = Label("x", "$x$")
 
 
 def _values(subject: Subject, q: float) -> dict[Label, Floats]:
     """x f as `[member, X]` for each panel."""
     xf = dict(zip(PIDS, subject.xf(X, q, PIDS).swapaxes(0, 1), strict=True))
-    panels = [(_FLAVOURS[pid], xf[pid]) for pid in PIDS]
+    panels = [(FLAVOURS[pid], xf[pid]) for pid in PIDS]
     panels.insert(1, (Label("valence", "$u_v+d_v$"), xf[2] - xf[-2] + xf[1] - xf[-1]))
     return dict(panels)
 
@@ -96,7 +96,7 @@ def distances(first: Subject, second: Subject, q: float) -> Plot:
             Label(title),
             _X_LABEL,
             Label(""),
-            [Series(_FLAVOURS[pid], X, values[row], colour=row) for row, pid in enumerate(PIDS)],
+            [Series(FLAVOURS[pid], X, values[row], colour=row) for row, pid in enumerate(PIDS)],
             log_x=True,
             reference=1,
             limits=(0, 1.05 * float(np.nanmax(values, initial=1.5))),

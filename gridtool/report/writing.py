@@ -10,7 +10,7 @@ from gridtool.common.progress import progress
 from gridtool.fit import read_fit
 from gridtool.report.health import Verdict
 from gridtool.report.output import check_files, figures_in, stamp, write_files
-from gridtool.report.page import page, sections
+from gridtool.report.page import Section, page, sections
 from gridtool.report.plots import Plot
 from gridtool.report.study import Study
 
@@ -41,14 +41,20 @@ def check_report(path: str | Path, force: bool = False, figures: Path | None = N
 
 
 def write_report(
-    study: Study, path: str | Path, *, force: bool = False, figures: Path | None = None
+    study: Study,
+    path: str | Path,
+    *,
+    force: bool = False,
+    figures: Path | None = None,
+    parts: Sequence[Section] = (),
 ) -> WrittenReport:
     """Write one HTML file, and each figure as PDF and CSV in `figures`: by default NAME_figures, beside it.
 
     `force` replaces an earlier report, once the new one is whole. Other files among its figures are kept.
+    `parts` take the place of the usual sections.
     """
     path, folder = Path(path), check_report(path, force, figures)
-    verdicts, parts = study.verdicts(), sections(study)
+    verdicts, parts = study.verdicts(), parts or sections(study)
     from gridtool.report.drawing import render
 
     plots = [plot for part in parts for plot in part.plots]
