@@ -20,12 +20,14 @@ install: .venv/installed
 	touch .venv/installed $@
 
 CONDA_CREATE := micromamba create --yes --quiet --override-channels --channel conda-forge
+# The oracles import this environment's PineAPPL, so they need the same Python.
+PYTHON_VERSION = $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_python_version())')
 
 # LHAPDF and Pythia, which the tests compare with. Without micromamba those tests are skipped.
 oracles:
 	@if [ ! -f .oracles/installed ] && command -v micromamba >/dev/null; then \
 		rm -rf .oracles && \
-		$(CONDA_CREATE) --prefix "$(CURDIR)/.oracles" python=3.11 numpy "lhapdf=6.5" pythia8 && \
+		$(CONDA_CREATE) --prefix "$(CURDIR)/.oracles" python=$(PYTHON_VERSION) numpy "lhapdf=6.5" pythia8 && \
 		touch .oracles/installed; \
 	fi
 

@@ -23,6 +23,7 @@ from gridtool.xsec import (
     observable,
     tabulation,
 )
+from gridtool.xsec.results import FOLDED
 
 _log = logging.getLogger(__name__)
 _ORDERS = ("lo", "nlo", "nnlo", "n3lo")
@@ -110,14 +111,21 @@ def command(
         _log.warning(note)
 
     if as_json:
-        output = {"results": [tabulation.record(each) for each in chain(*by_set)], "warnings": notes}
+        output: dict[str, object] = {
+            "results": [tabulation.record(each) for each in chain(*by_set)],
+            "warnings": notes,
+        }
+        if member:
+            output["member_numbers"] = member
         if correlate:
             output["correlations"] = list(map(tabulation.correlation_record, by_set, matrices))
-        _shared.print_json(dict(output))
+        _shared.print_json(output)
     elif as_csv:
         csv.writer(sys.stdout, lineterminator="\n").writerows(tabulation.sheet(by_set, matrices))
     else:
         _print(by_set, matrices, member)
+        if any(len(grid) > 1 and grid.bins.total_unit and not grid.is_own for grid in wanted.values()):
+            click.echo(FOLDED)
 
 
 def _print(
@@ -136,5 +144,6 @@ def _print(
         _shared.print_table(["", *labels], rows)
         click.echo()
     click.echo(
-        "Errors are at 68%, by each set's own error type. Scales are varied by 2 at seven points, for member 0."
+        "Errors are at 68%, by each set's own error type. "
+        f"Scales are varied by 2 at seven points, for member {members[0] if members else 0}."
     )

@@ -18,6 +18,7 @@ from gridtool.xsec import (
     MATTERS,
     SIGMAS,
     SQRT_S,
+    TOTALS,
     Ellipse,
     Observable,
     cross_section,
@@ -79,6 +80,7 @@ class Plane:
     axes: tuple[Observable, Observable]
     clouds: Sequence[Cloud]
     notes: Sequence[str] = ()
+    heading: str = ""
     extra: Sequence[Series] = ()
 
     @classmethod
@@ -104,7 +106,9 @@ class Plane:
                 Cloud(subject, values, None if isinstance(errors, str) else Ellipse.of(errors, values))
             )
             notes += [note for note in said if note != errors]
-        return cls((first, second), clouds, notes)
+        shipped = all(str(grid).upper() in TOTALS for grid in grids)
+        energy = f" at √s = {sqrt_s / 1000:g} TeV" if shipped else ""
+        return cls((first, second), clouds, notes, f"{second.name} against {first.name}{energy}")
 
     def values(self, pdf: PDFSet) -> Floats:
         """`[member, 2]` of any set, which must cover both grids."""
@@ -128,7 +132,7 @@ class Plane:
         first, second = self.axes
         title = Label("contours at 1, 2, 3 and 4 sigma", r"contours at 1, 2, 3 and 4$\sigma$")
         footer = [
-            f"{cloud.subject.name}, {len(cloud.replicas)} replicas outside (expected): "
+            f"{cloud.subject.name}, outside each contour, of {len(cloud.replicas)} (expected): "
             + ", ".join(
                 f"{found:.0f} ({expected:.{1 if expected > 1 else 2}f})" for found, expected in counts.T
             )
@@ -141,14 +145,19 @@ class Plane:
             "replicas, N exp(-k²/2) are expected outside the contour at k sigma."
         )
         panel = Panel(title, _label(first), _label(second), series, shade=shade)
-        return Plot("plane", Label(f"{second.name} against {first.name}"), caption, [panel], 1, footer)
+        return Plot("plane", Label(self.heading), caption, [panel], 1, footer)
+
+
+def colourings(subjects: Sequence[Subject]) -> list[str]:
+    """The `COLOURINGS` that some set has the chi2 for."""
+    return [each for each in COLOURINGS if any(_chi2(subject, each) is not None for subject in subjects)]
 
 
 def check_colouring(subjects: Sequence[Subject], colouring: str | None) -> None:
     """Refuse a colouring that no set has the chi2 for."""
     if colouring not in (None, *COLOURINGS):
         raise InputError(f"Replicas have no chi2 '{colouring}'. Choose among {', '.join(COLOURINGS)}.")
-    if colouring and all(_chi2(subject, colouring) is None for subject in subjects):
+    if colouring and colouring not in colourings(subjects):
         raise InputError(
             f"No set has its replicas' {colouring} chi2. Give a folder that `gridtool fit` wrote, with points "
             "of that kind, or leave out --colour."

@@ -12,7 +12,7 @@ from gridtool.report import partons
 from gridtool.report.data import DataComparison, chi2_plot, compare_with_data, data_plot
 from gridtool.report.health import Verdict, judge
 from gridtool.report.luminosity import check_energy, luminosity_plots
-from gridtool.report.plane import Plane, check_colouring
+from gridtool.report.plane import Plane, check_colouring, colourings
 from gridtool.report.plots import Plot
 from gridtool.report.subjects import Source, read_subjects, scales
 from gridtool.report.training import training_plot
@@ -55,7 +55,7 @@ class Study:
         check_energy(sqrt_s)
         self.subjects = read_subjects(sets)
         check_colouring(self.subjects, colour)
-        self._grids, self._colour = grids, colour
+        self._grids, self.colour = grids, colour
         self._plane_notes: Sequence[str] = ()
         self.scales, self.sqrt_s = scales(self.subjects, q), sqrt_s
         self._runcard, self._theory = runcard, theory
@@ -122,7 +122,10 @@ class Study:
             case "training":
                 return [training_plot(subject) for subject in self.subjects if subject.fit]
             case "plane":
-                return [self.plane.plot(self._colour)] if self.plane else []
+                if self.plane is None:
+                    return []
+                possible = colourings([cloud.subject for cloud in self.plane.clouds])
+                return [self.plane.plot(self.colour if self.colour in possible else None)]
         remedy = did_you_mean(kind, KINDS) or f" Choose among {', '.join(KINDS)}."
         raise InputError(f"There is no figure '{kind}'.{remedy}")
 

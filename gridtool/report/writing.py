@@ -79,6 +79,7 @@ def write_fit_report(folder: str | Path) -> WrittenReport:
     """Write, or write again, a finished fit's `report.html`, with its figure files in `run/figures/`."""
     folder = Path(folder)
     study = Study(read_fit(folder))
+    study.colour = "validation"  # The plane is not coloured if the fit has no such chi2.
     return write_report(study, folder / "report.html", force=True, figures=folder / "run" / "figures")
 
 

@@ -18,6 +18,7 @@ class Bins:
 
     A value is in `unit`, which is empty if the grid states none, and has been divided by `widths[bin]`, the
     grid's normalisation. `integration[bin]` is the relative error of the grid's integration, or NaN.
+    `quantity` is the grid's own name for the values.
     """
 
     variables: tuple[str, ...]
@@ -25,6 +26,7 @@ class Bins:
     widths: Floats
     unit: str
     integration: Floats
+    quantity: str = ""
 
     @classmethod
     def of(cls, grid: Grid) -> "Bins":
@@ -38,7 +40,8 @@ class Bins:
             errors[:] = np.reshape(json.loads(keys.get("integration_errors", "")), errors.shape)
         except (ValueError, TypeError):
             errors[:] = np.nan  # None are recorded, or the bins have been changed since.
-        return cls(tuple(variables), grid.limits, grid.normalisations, keys.get("y_unit", "").strip(), errors)
+        unit, quantity = (keys.get(key, "").strip() for key in ("y_unit", "y_label"))
+        return cls(tuple(variables), grid.limits, grid.normalisations, unit, errors, quantity)
 
     def __len__(self) -> int:
         return len(self.widths)

@@ -7,18 +7,16 @@ from typing import Any
 from gridtool.common.errors import InputError, did_you_mean
 from gridtool.common.files import shipped
 from gridtool.tables.files import SUFFIX
-from gridtool.xsec.observables import Observable
+from gridtool.xsec.observables import Observable, grid_name
 
 SQRT_S = 14000.0
 DEFAULTS = ("Z", "H")
 TOTALS = ("Z", "H", "WP", "WM")
 
-_Z_WINDOW = (60.0, 120.0)
-
 
 def shipped_grids() -> dict[str, Path]:
     """The grids that come with gridtool, by name."""
-    return {path.name.removesuffix(SUFFIX): path for path in sorted(shipped("theory/lhc").glob(f"*{SUFFIX}"))}
+    return {grid_name(path): path for path in sorted(shipped("theory/lhc").glob(f"*{SUFFIX}"))}
 
 
 def shipped_name(process: str, sqrt_s: float) -> str:
@@ -55,8 +53,7 @@ def observable(
                 f"No {process} grid ships for sqrt(s) = {sqrt_s:g} GeV, only: {others}. "
                 "Give one of those energies in GeV, or make a grid with `gridtool grid make`."
             )
-        within = _Z_WINDOW if process == "Z" else None
-        return Observable(grids[name], process, within=within, summed=True, **options)
+        return Observable(grids[name], process, summed=True, **options)
 
     stem, choice = text, ""
     if "@" in Path(text).name and not Path(text).expanduser().is_file():
@@ -77,5 +74,4 @@ def observable(
             f"{stem} is neither a file nor a shipped grid.{hint} Give a PineAPPL file, "
             f"or one of {', '.join([*(TOTALS if not choice else ()), *grids])}."
         )
-    name = path.name.removesuffix(".lz4").removesuffix(".pineappl")
-    return Observable(path, f"{name}@{choice}" if choice else name, **options)
+    return Observable(path, f"{grid_name(path)}@{choice}" if choice else None, **options)

@@ -13,6 +13,7 @@ from gridtool.common.errors import InputError
 from gridtool.lha import PDFSet
 from gridtool.lha.pdfset import naming
 from gridtool.tables import Grid, read_grid
+from gridtool.tables.stamp import FORMAT_KEY
 from gridtool.xsec.bins import Bins
 from gridtool.xsec.convolution import Convolution, Gradient
 from gridtool.xsec.coverage import Coverage, require_proton
@@ -24,12 +25,17 @@ MATTERS = 1e-4
 """The share of a result that may come from beyond a set's knots without a warning."""
 
 
+def grid_name(path: Path) -> str:
+    """A file's name without its endings."""
+    return path.name.removesuffix(".lz4").removesuffix(".pineappl")
+
+
 class Observable:
     """Some bins of a grid or FK table, or with `summed` their total. Read it once, and use it for many sets.
 
     `order` is the highest correction kept (0 for LO), by default the grid's highest. The other powers of alpha
-    are left out unless `electroweak` is true. `chosen` counts from 0; `within` keeps the bins whose first
-    variable lies in that range. `bins` describes the bins chosen, before any sum.
+    are left out unless `electroweak` is true. `chosen` counts from 0, and `bins` describes those bins,
+    before any sum.
     """
 
     def __init__(
@@ -40,18 +46,14 @@ class Observable:
         order: int | None = None,
         electroweak: bool = False,
         chosen: Sequence[int] | None = None,
-        within: tuple[float, float] | None = None,
         summed: bool = False,
     ) -> None:
         self.path, self.summed, self._order, self._electroweak = Path(path), summed, order, electroweak
-        self.name = name or self.path.name.removesuffix(".lz4").removesuffix(".pineappl")
+        self.name = name or grid_name(self.path)
         grid = self._read(logs=False)
         self.description, self.orders = grid.metadata.get("description", ""), _orders(grid, order)
-        self.bins = Bins.of(grid)
+        self.bins, self.is_own = Bins.of(grid), FORMAT_KEY in grid.metadata
         self._chosen = list(range(len(self.bins)) if chosen is None else dict.fromkeys(chosen))
-        if within is not None:
-            low, high = self.bins.limits[:, 0].T
-            self._chosen = np.flatnonzero((low >= within[0]) & (high <= within[1])).tolist()
         if not self._chosen or min(self._chosen) < 0 or max(self._chosen) >= len(self.bins):
             raise InputError(f"{self.path} has bins 0 to {len(self.bins) - 1}. Choose among those.")
         self.bins = self.bins.take(self._chosen)

@@ -19,6 +19,11 @@ from gridtool.xsec.observables import MATTERS, SEVEN_POINTS, Observable
 
 Source = str | Path | Observable
 
+FOLDED = (
+    "A total is the sum of the bins times the grid's normalisations. Where a grid holds the mean of both signs "
+    "of a rapidity, that may be for one sign only."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class CrossSection:
@@ -90,13 +95,20 @@ class CrossSection:
             )
         top, bottom = (each.bins.unit or "?" for each in (self, other))
         unit = "" if top == bottom or "?" in (top, bottom) else f"({top})/({bottom})"
-        integration = np.hypot(self.bins.integration, other.bins.integration)
+        bins = replace(
+            self.bins,
+            unit=unit,
+            quantity="",
+            integration=np.hypot(self.bins.integration, other.bins.integration),
+        )
+        if len(bins) == 1 and not same_bins:
+            bins = replace(bins, variables=(), limits=np.empty((1, 0, 2)))
         both = self.varied is not None and other.varied is not None
         return replace(
             self,
             name=f"{self.name}/{other.name}",
             orders=" over ".join(dict.fromkeys([self.orders, other.orders])),
-            bins=replace(self.bins, unit=unit, integration=integration),
+            bins=bins,
             members=_quotient(self.members, other.members),
             varied=_quotient(np.asarray(self.varied), np.asarray(other.varied)) if both else None,
             extrapolated=np.maximum(self.extrapolated, other.extrapolated),
@@ -180,6 +192,8 @@ def _content_notes(grid: Observable, pdf: PDFSet, members: Floats) -> list[str]:
     elif absent := [pid for pid in grid.convolution.pids if pid not in pdf.pids and abs(pid) != 6]:
         names = ", ".join("photon" if pid == PHOTON else f"parton {pid}" for pid in absent)
         notes.append(f"{pdf.name} has no {names}: those channels of {grid.name} count as zero.")
+    if grid.summed and not grid.is_own:
+        notes.append(f"{grid.name}: {FOLDED}")
     if missing := np.count_nonzero(~np.isfinite(members).all(axis=0)):
         notes.append(
             f"{grid.name} has no value in {missing} of {members.shape[1]} bins: its weights, or the set's values "

@@ -30,6 +30,7 @@ def record(result: CrossSection) -> dict[str, Any]:
         lists = {key: _listed(values) for key, values in arrays.items()}
         return {
             "unit": each.bins.unit,
+            "normalisations": each.bins.widths,
             "limits": _listed(each.bins.limits),
             **lists,
             "scale_variations": varied,
@@ -87,7 +88,11 @@ def sheet(by_set: Sequence[Sequence[CrossSection]], matrices: Sequence[Floats] =
 
 def heading(result: CrossSection) -> list[str]:
     """The lines above a result's table."""
-    return [f"{result.name}: {result.description}" if result.description else result.name, result.orders]
+    lines = [f"{result.name}: {result.description}" if result.description else result.name, result.orders]
+    if (result.bins.widths != 1).any():
+        quantity = f", to give {result.bins.quantity}" if result.bins.quantity else ""
+        lines.append(f"Each bin is divided by the grid's normalisation{quantity}.")
+    return lines
 
 
 def table(results: Sequence[CrossSection], members: Sequence[int] = ()) -> tuple[list[str], list[list[str]]]:
@@ -118,8 +123,8 @@ def _cells(result: CrossSection, own: dict[str, float], index: int) -> dict[str,
     def percent(up: float, down: float | None = None) -> str:
         if not own["central"] or not np.isfinite(up / own["central"]):
             return ""
-        plus, minus = (f"{100 * (error or 0) / abs(own['central']):.2f}%" for error in (up, down))
-        return plus if down is None else f"+{plus} -{minus}"
+        scale = 100 / abs(own["central"])
+        return f"{scale * up:.2g}%" if down is None else f"+{scale * up:.2f}% -{scale * down:.2f}%"
 
     kinds = "+".join(map("*".join, result.errors.envelopes)) if result.errors else ""
     combined = percent(own["error_plus"], own["error_minus"])

@@ -47,7 +47,7 @@ def test_the_page_needs_nothing_else_and_links_to_every_figure_file(report):
     assert all(source.startswith("data:") for source in re.findall(r'src="(.*?)"', html))
     assert not re.search("https?:|<script|<link", html)
     linked = {path.parent / unquote(link) for link in re.findall(r'href="([^#].*?)"', html)}
-    assert linked == set(path.with_name("my report #1_figures").iterdir()) and len(linked) == 16
+    assert linked == set(path.with_name("my report #1_figures").iterdir()) and len(linked) == 18
     assert [(verdict["set"], verdict["status"]) for verdict in printed["verdicts"]] == [
         ("small", "fail"),
         (NAME, "fail"),
@@ -83,7 +83,7 @@ def _open(chromium, path, profile):
 def test_the_report_opens_in_chromium_with_no_console_error(report, chromium, tmp_path):
     document, console = _open(chromium, report[0], tmp_path / "profile")
     assert console == []
-    assert "small is not healthy" in document and document.count("<img") == 8
+    assert "small is not healthy" in document and document.count("<img") == 9
 
     # A copy with a script shows that every picture decodes, and that an error would have been heard.
     count = "[...document.images].filter(image => image.naturalWidth).length"
@@ -93,7 +93,7 @@ def test_the_report_opens_in_chromium_with_no_console_error(report, chromium, tm
         report[0].read_text().replace("default-src", "script-src 'unsafe-inline'; default-src") + probe
     )
     (message,) = _open(chromium, copy, tmp_path / "other")[1]
-    assert "8 drawn" in message
+    assert "9 drawn" in message
 
 
 def test_only_force_replaces_a_report_and_it_keeps_other_files(odd_set, gridtool, tmp_path, quick):
@@ -177,6 +177,10 @@ def test_a_paper_that_includes_a_figure_is_not_replaced(odd_set, gridtool, tmp_p
         ("plot bands SET -o out.pdf --panel dbr", "Did you mean 'dbar'"),
         ("plot distances SET -o out.pdf", "two sets"),
         ("plot training SET -o out.pdf", "one fit"),
+        ("plot plane SET -o out.pdf --colour training", "gridtool fit"),
+        ("plot plane SET -o out.pdf --sqrt-s 7000", "No Z grid ships"),
+        ("plot bands SET -o out.pdf --grid Z H", "for the figure 'plane'"),
+        ("report SET -o out.html --grid Z nothing.lz4", "nothing.lz4"),
         ("plot chi2 SET -o out.pdf", "--runcard"),
     ],
 )

@@ -37,9 +37,10 @@ def test_the_report_is_written_without_tensorflow_and_holds_the_fits_chi2(own_fi
     assert html.index("small is not healthy") < html.index("<nav>")
     assert all(
         f">{title}</h2>" in html
-        for title in ("Chi2", "Data against theory", "Training", "Sum rules", "Vetoes")
+        for title in ("Cross sections", "Chi2", "Data against theory", "Training", "Sum rules", "Vetoes")
     )
-    assert len(list(own_fit.glob("run/figures/*.pdf"))) == html.count("<figure>") == 9
+    assert len(list(own_fit.glob("run/figures/*.pdf"))) == html.count("<figure>") == 10
+    assert "chi2_validation" in (own_fit / "run/figures/plane.csv").read_text()
     (total,) = rows((own_fit / "run/figures/chi2.csv").read_text(), dataset="total")
     assert float(total["y"]) == pytest.approx(summary.chi2_exp / 103, rel=1e-4)
     assert float(total["chi2_t0"]) == pytest.approx(summary.chi2_t0 / 103, rel=1e-4)
