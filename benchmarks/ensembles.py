@@ -131,11 +131,15 @@ def hessian(work, source, judging):
     for folder in ("sets", "share"):
         (work / folder).mkdir()
     (work / "sets" / files.name).symlink_to(files.folder.absolute())
+    peers = Path(os.environ.get("GRIDTOOL_PEERS", ".peers")).absolute()
+    (work / "sets/lhapdf.conf").symlink_to(peers / "share/LHAPDF/lhapdf.conf")
     card = {"pdf": files.name, "Q": 100, "Neig": 50, "mc2hname": "theirs", "actions_": ["mc2hessian"]}
     (work / "card.yml").write_text(yaml.safe_dump(card))
     stay_offline(work)
     before = os.times()
-    _, theirs, memory = call(work, ["validphys", "card.yml", "--no-net", "-o", "out"], "validphys.log")
+    command = ["validphys", "card.yml", "--no-net", "-o", "out"]
+    # validphys reads the set from the last folder of LHAPDF's path; '::' leaves out the installation's.
+    _, theirs, memory = call(work, command, "validphys.log", LHAPDF_DATA_PATH=f"{work / 'sets'}::")
     cpu = sum(os.times()[2:4]) - sum(before[2:4])
     print(f"validphys: {theirs:.1f} s ({cpu:.1f} s of CPU), {memory / 1e9:.2f} GB; ratio {theirs / ours:.1f}")
     if judging:

@@ -109,7 +109,7 @@ def run(work: Path, replicas: int, epochs: int | None = None, cores: int | None 
 
 
 def call(
-    work: Path, command: list[str], log: str, cores: int | None = None
+    work: Path, command: list[str], log: str, cores: int | None = None, **variables: str
 ) -> tuple[list[tuple[int, float]], float, int]:
     """Run a peer's program. Return when each epoch was reported, its seconds and its peak memory in bytes."""
     programs = Path(os.environ.get("GRIDTOOL_PEERS", Path(__file__).parents[1] / ".peers")).resolve() / "bin"
@@ -119,6 +119,7 @@ def call(
         "LHAPDF_DATA_PATH": str(work / "sets"),
         "NNPDF_PROFILE_PATH": str(work / "profile.yaml"),
         "PYTHONUNBUFFERED": "1",
+        **variables,
     }
     if cores is not None:
         environment |= {f"{name}_NUM_THREADS": str(cores) for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}

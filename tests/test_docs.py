@@ -1,4 +1,4 @@
-"""The manual's examples, run in one folder with few replicas. `tests/get` runs those that download."""
+"""The manual's examples, run in one folder with few replicas. `tests/get` and `tests/ensembles` run their own pages."""
 
 import re
 from contextlib import chdir
@@ -15,7 +15,7 @@ FIRST = "docs/fit.md"  # It makes the fits that the other pages use.
 RUNNABLE = [
     page
     for page in PAGES
-    if page not in (FIRST, "docs/get.md")
+    if page not in (FIRST, "docs/get.md", "docs/ensembles.md")
     and re.search(r"(?m)^(```python|gridtool )", (ROOT / page).read_text())
 ]
 SMALL_RUNCARD = "data: {datasets: [{dataset: HERA_CC_318GEV_EP-SIGMARED, variant: legacy}], positivity: []}"

@@ -13,7 +13,13 @@ from gridtool.lha import load
 @_ensembles.pdf_set
 @click.argument("varied", nargs=2, metavar="DOWN UP")
 @_shared.output
-@click.option("--members", default=(0, 0), metavar="J K", help="The members of DOWN and UP.  [default: 0 0]")
+@click.option(
+    "--members",
+    type=(int, int),
+    default=(0, 0),
+    metavar="J K",
+    help="The members of DOWN and UP.  [default: 0 0]",
+)
 @_shared.force
 @_shared.as_json
 def command(

@@ -40,7 +40,15 @@ def non_gaussian(pdf: PDFSet) -> tuple[float, list[str]]:
         return share, []
     how = "skewed or long-tailed" if pdf.errors.kind == "replicas" else "over 1.5 times as wide on one side"
     in_core = np.count_nonzero(excess[points.core] > 1) / max(int(varies[points.core].sum()), 1)
-    return share, [
+    note = (
         f"{pdf.name} is not Gaussian at {share:.0%} of the points ({in_core:.0%} for {CORE}): it is {how}, most "
         f"of all for {points.describe(int(excess.argmax()))}. The new set keeps the width there, but not the shape."
-    ]
+    )
+    if pdf.errors.kind == "hessian":
+        error = pdf.uncertainty(values[:, points.core_among(varies)])
+        larger = np.median((error.core_plus + error.core_minus) / 2 / error.core_symmetric) - 1
+        note += (
+            " That width is the symmetric one, from half the difference of each pair; the mean of the upper and "
+            f"lower errors is {larger:.1%} larger in the median."
+        )
+    return share, [note]
