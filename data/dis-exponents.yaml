@@ -1,8 +1,9 @@
-sng: {smallx: [1.089, 1.119], largex: [1.475, 3.119]}
-g: {smallx: [0.7504, 1.098], largex: [2.814, 5.669]}
-v: {smallx: [0.479, 0.7384], largex: [1.549, 3.532]}
-v3: {smallx: [0.1073, 0.4397], largex: [1.733, 3.458]}
-v8: {smallx: [0.5507, 0.7837], largex: [1.516, 3.356]}
-t3: {smallx: [-0.4506, 0.9305], largex: [1.745, 3.424]}
-t8: {smallx: [0.5877, 0.8687], largex: [1.522, 3.515]}
-t15: {smallx: [1.089, 1.141], largex: [1.492, 3.222]}
+# The default fit's ranges, iterated on its DIS data from those of NNPDF4.0. theory/README.md has the command.
+sng: {smallx: [1.078, 1.116], largex: [1.442, 2.898]}
+g: {smallx: [0.825, 1.062], largex: [1.144, 4.479]}
+v: {smallx: [0.477, 0.704], largex: [1.593, 3.341]}
+v3: {smallx: [0.11, 0.631], largex: [1.571, 3.422]}
+v8: {smallx: [0.583, 0.818], largex: [1.585, 3.175]}
+t3: {smallx: [-0.668, 0.982], largex: [1.735, 3.225]}
+t8: {smallx: [0.494, 0.873], largex: [1.506, 3.347]}
+t15: {smallx: [1.035, 1.147], largex: [1.4, 3.081]}

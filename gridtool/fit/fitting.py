@@ -1,7 +1,6 @@
 """From a runcard to a written set: train, veto, evolve, write."""
 
 import logging
-import os
 import shutil
 from pathlib import Path
 
@@ -66,10 +65,7 @@ def fit(
 def _complete(
     run: Run, runcard: Runcard, likelihood: Likelihood, t0: PDFSet | None, inputs: dict[str, str]
 ) -> None:
-    # TensorFlow takes seconds to import, so bad input is refused before that. Its oneDNN rewrites gain nothing
-    # here, and announce themselves on stderr at any log level.
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    # TensorFlow takes seconds to import, so bad input is refused before that.
     from gridtool.fit.ensemble import train
     from gridtool.fit.problem import Problem
     from gridtool.fit.tuning import first_guess, tuned

@@ -14,8 +14,9 @@ import pytest
 from gridtool import lha
 from gridtool.common.errors import InputError
 from gridtool.evolution import PIDS, SET_X, TheoryCard, evolve
-from gridtool.fit import ensemble, fit, fitting, read_fit, vetoes
+from gridtool.fit import Runcard, ensemble, fit, fitting, read_fit, vetoes
 from gridtool.fit.run import Run
+from gridtool.fit.settings import DEFAULT_T0
 from gridtool.fit.trainer import Trainer
 from gridtool.likelihood import Likelihood
 
@@ -88,21 +89,20 @@ def test_lhapdf_and_pythia_read_the_written_files(fitted, oracle):
     folder, pids = fitted[0], [21, -5, -4, -3, -2, -1, 1, 2, 3, 4, 5]
     block = lha.load(folder, [2]).blocks[1]
     code = """
-        import numpy as np, pythia8
+        import numpy as np, pythia8, sys
         x = np.geomspace(1e-9, 1, 3000)
         pdfs = lhapdf.mkPDFs("small")
         def integral(pdf, signs, power, q):
             return np.trapezoid([a**power * sum(s * pdf.xfxQ(p, a, q) for p, s in signs) for a in x], np.log(x))
-        pythia = pythia8.Pythia("", False)
-        for line in ("Print:quiet = on", "HardQCD:all = on", "PhaseSpace:pTHatMin = 500", "PartonLevel:all = off",
-                     f"PDF:pSet = LHAGrid1:{file}"):
+        pythia = pythia8.Pythia(sys.prefix + "/share/Pythia8/xmldoc", False)
+        for line in ("Print:quiet = on", f"PDF:pSet = LHAGrid1:{file}"):
             pythia.readString(line)
-        pythia.init()
+        proton = pythia.getPDFPtr(2212)
         result = {
             "momentum": [integral(pdf, [(p, 1) for p in pids], 1, 100) for pdf in pdfs],
             "up": [integral(pdf, [(2, 1), (-2, -1)], 0, 1.65) for pdf in pdfs],
             "alphas": [pdf.alphasQ(91.2) for pdf in pdfs],
-            "pythia": [pythia.getPDFPtr(2212).xf(21, a, q * q) for a in knots],
+            "pythia": [proton.xf(21, a, q * q) for a in knots],
         }
     """
     found = oracle(
@@ -111,23 +111,27 @@ def test_lhapdf_and_pythia_read_the_written_files(fitted, oracle):
     np.testing.assert_allclose(found["momentum"], 1, atol=2e-3)
     np.testing.assert_allclose(found["up"], 2, atol=2e-3)
     np.testing.assert_allclose(found["alphas"], 0.118, atol=1e-5)
-    np.testing.assert_allclose(found["pythia"], block.xf[0, block.pids.index(21), 20:180:20, 9], rtol=1e-6)
+    gluon = block.xf[0, block.pids.index(21), 20:180:20, 9]
+    np.testing.assert_allclose(
+        found["pythia"], gluon.clip(min=0), rtol=1e-6
+    )  # Pythia gives no negative value.
 
 
-def test_closure_holds_for_the_written_files(small_problem, small_runcard, tmp_path, monkeypatch, oracle):
+def test_closure_holds_for_the_written_files(tmp_path, monkeypatch, oracle):
     """Data that are a known PDF's predictions give that PDF back, as LHAPDF reads it, where they constrain it."""
-    problem = small_problem()
-    truth = problem.t0.xf(SET_X, [1.65], PIDS)[..., 0] * (1 + 0.1 * np.isin(PIDS, [2, -2]))[:, None]
-    problem.likelihood.data = problem.likelihood.predict(known := evolve(truth, SET_X, TheoryCard()))[0]
-    monkeypatch.setattr(fitting, "Likelihood", lambda *_: problem.likelihood)
-    training = {"pseudodata": "none", "epochs": 4000, "stopping_patience": 1}
-    summary = fit(small_runcard(training=training), output=tmp_path / "closure").summary
+    runcard = Runcard(replicas=3, training={"pseudodata": "none", "epochs": 2000, "stopping_patience": 1})
+    truth = lha.load(DEFAULT_T0).xf(SET_X, [1.65], PIDS)[..., 0]
+    truth[:, np.isin(PIDS, [2, -2])] += 0.2 * truth[:, [PIDS.index(-2)]]  # More sea, and the same valence.
+    likelihood = Likelihood(runcard.data, runcard.theory_folder())
+    likelihood.data = likelihood.predict(known := evolve(truth, SET_X, TheoryCard()))[0]
+    monkeypatch.setattr(fitting, "Likelihood", lambda *_: likelihood)
+    summary = fit(runcard, output=tmp_path / "closure").summary
     assert summary.chi2_t0 / summary.points < 0.05
-    code = (
-        "p = lhapdf.mkPDF('closure', 0); result = [p.xfxQ(2, x, 10) + p.xfxQ(-2, x, 10) for x in (1e-3, 0.3)]"
-    )
-    expected = known.xf([1e-3, 0.3], [10], [2, -2])[0, :, :, 0].sum(axis=0)
-    np.testing.assert_allclose(oracle(code, tmp_path), expected, rtol=0.05)
+    x, pids = [0.03, 0.1, 0.3], [2, -2, 1, -1]
+    code = "p = lhapdf.mkPDF('closure', 0); result = [[p.xfxQ(pid, a, 5) for a in x] for pid in pids]"
+    found, expected = np.array(oracle(code, tmp_path, x=x, pids=pids)), known.xf(x, 5, pids)[0, ..., 0]
+    print(summary, (found[::2] + found[1::2]) / (expected[::2] + expected[1::2]))
+    np.testing.assert_allclose(found[::2] + found[1::2], expected[::2] + expected[1::2], rtol=0.03)
 
 
 def test_a_killed_fit_ends_with_the_same_set(fitted, runcard, tmp_path):
