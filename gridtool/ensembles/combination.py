@@ -12,7 +12,7 @@ from gridtool.ensembles.accuracy import Moments, judge, mixture, tuning_moments
 from gridtool.ensembles.agreement import MZ, coupling_differences, theory_differences
 from gridtool.ensembles.compression import choose, require_subset
 from gridtool.ensembles.knots import Knots
-from gridtool.ensembles.linear import level_notes
+from gridtool.ensembles.linear import centre, level_notes
 from gridtool.ensembles.points import Points
 from gridtool.ensembles.result import Figures, Result
 from gridtool.ensembles.sampling import REPLICAS, count_notes, replica_weights, require_replicas
@@ -62,18 +62,11 @@ def _metadata(pdfs: Sequence[PDFSet], knots: Knots, how: str) -> Metadata:
     return Metadata().updated(keys | knots.alphas_keys(coupling, MZ))
 
 
-def _centre(pdf: PDFSet) -> PDFSet:
-    """The set's central value as a set of one."""
-    if pdf.errors.kind != "replicas":
-        return pdf.central()
-    return replace(pdf.central(), blocks=[replace(b, xf=pdf.errors.central(b.xf)[None]) for b in pdf.blocks])
-
-
 def _varied(made: PDFSet, pdfs: Sequence[PDFSet], moved: Sequence[tuple[PDFSet, PDFSet]]) -> PDFSet:
     """One `+name` member: the inputs' mean centre, plus the mean shift from each (input, its member) in `moved`."""
-    terms = [(1 / len(pdfs), _centre(pdf)) for pdf in pdfs]
+    terms = [(1 / len(pdfs), centre(pdf)) for pdf in pdfs]
     for pdf, member in moved:
-        terms += [(1 / len(moved), member), (-1 / len(moved), _centre(pdf))]
+        terms += [(1 / len(moved), member), (-1 / len(moved), centre(pdf))]
     if len(moved) == len(pdfs):  # The centres cancel, and so their knots and thresholds have no say.
         terms = [(1 / len(moved), member) for _, member in moved]
     knots = replace(Knots.common([pdf for _, pdf in terms]), pids=made.pids)
@@ -112,10 +105,8 @@ def _dropped(pdfs: Sequence[PDFSet], knots: Knots, notes: list[str]) -> list[dic
     found = []
     for pdf in pdfs:
         if rows := [row for row, pid in enumerate(pdf.pids) if pid not in knots.pids]:
-            pids, centre = [pdf.pids[row] for row in rows], _centre(pdf)
-            alone = replace(
-                centre, blocks=[Block(b.x, b.q, tuple(pids), b.xf[:, rows]) for b in centre.blocks]
-            )
+            pids, whole = [pdf.pids[row] for row in rows], centre(pdf)
+            alone = replace(whole, blocks=[Block(b.x, b.q, tuple(pids), b.xf[:, rows]) for b in whole.blocks])
             lost = sum_rules(alone, q).momentum[0]
             found.append({"set": pdf.name, "pids": pids, "q": q.tolist(), "momentum": lost.tolist()})
             amounts = " and ".join(
@@ -177,13 +168,13 @@ def combine(
     notes = [f"The inputs differ in {what}." for what in theory_differences(pdfs) + couplings]
     if notes and not allow_mismatch:
         raise InputError(f"{' '.join(notes)} Use sets that agree, or add --allow-mismatch to combine these.")
-    knots, rng = Knots.common(pdfs), np.random.default_rng(seed)
     for pdf in pdfs:
         tuning_moments(pdf)
         if pdf.errors.kind != "replicas":
             notes += count_notes(pdf, count)
         else:
             require_subset(pdf, count)
+    knots, rng = Knots.fine_enough(pdfs), np.random.default_rng(seed)
     shape = (1 + count * len(pdfs), len(knots.pids), len(knots.x))
     blocks = [Block(knots.x, q, knots.pids, np.empty((*shape, len(q)))) for q in knots.q]
     keys: list[dict[str, Any]] = [{}]

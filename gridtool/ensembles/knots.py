@@ -1,7 +1,7 @@
 """One grid for sets with different knots and thresholds, within the range that all of them cover."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -9,15 +9,20 @@ import numpy as np
 
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
-from gridtool.ensembles.points import extent
+from gridtool.ensembles.accuracy import Moments, mixture
+from gridtool.ensembles.linear import centre
+from gridtool.ensembles.points import Points, extent
 from gridtool.lha import Block, PDFSet
 
 _SAME = 1e-9
 """Scales this close, relatively, are one threshold."""
+_FINENESS = (1, 1.5, 2)
+_RIPPLE = 0.015
+"""The most, in standard deviations, by which new knots should move the centre."""
 
 
-def _spanning(lists: Sequence[Floats], low: float, high: float) -> Floats:
-    """Four or more knots from `low` to `high`, everywhere as close as in the finest of the `lists`.
+def _spanning(lists: Sequence[Floats], low: float, high: float, fineness: float) -> Floats:
+    """Four or more knots from `low` to `high`, everywhere `fineness` times as close as in the finest of the `lists`.
 
     If the lists are all the same, these are its own knots, at which no interpolation is needed.
     """
@@ -27,7 +32,7 @@ def _spanning(lists: Sequence[Floats], low: float, high: float) -> Floats:
     cuts = np.log(np.unique(np.concatenate([[low, high], *inner])))
     counts = [np.diff(np.interp(cuts, np.log(knots), np.arange(len(knots)))) for knots in lists]
     passed = np.append(0, np.cumsum(np.max(counts, axis=0)))
-    wanted = np.linspace(0, passed[-1], max(int(np.ceil(passed[-1])) + 1, 4))
+    wanted = np.linspace(0, passed[-1], max(int(np.ceil(fineness * passed[-1])) + 1, 4))
     return np.concatenate([[low], np.exp(np.interp(wanted[1:-1], passed, cuts)), [high]])
 
 
@@ -45,7 +50,7 @@ class Knots:
     q: Sequence[Floats]
 
     @classmethod
-    def common(cls, pdfs: Sequence[PDFSet]) -> "Knots":
+    def common(cls, pdfs: Sequence[PDFSet], fineness: float = 1) -> "Knots":
         """The flavours and range that all the sets have, with a block edge at each one's thresholds."""
         x_min, x_max, q_min, q_max = extent(pdfs)
         pids = tuple(pid for pid in pdfs[0].pids if all(pid in pdf.pids for pdf in pdfs))
@@ -59,8 +64,25 @@ class Knots:
         edges = np.append(q_min, steps)
         edges = np.append(edges[np.diff(np.log(edges), prepend=-np.inf) > _SAME / 2], q_max)
         scales = [np.unique(np.concatenate([block.q for block in pdf.blocks])) for pdf in pdfs]
-        x = _spanning([pdf.blocks[0].x for pdf in pdfs], x_min, x_max)
-        return cls(pids, x, [_spanning(scales, low, high) for low, high in pairwise(edges)])
+        x = _spanning([pdf.blocks[0].x for pdf in pdfs], x_min, x_max, fineness)
+        return cls(pids, x, [_spanning(scales, low, high, fineness) for low, high in pairwise(edges)])
+
+    @classmethod
+    def fine_enough(cls, pdfs: Sequence[PDFSet]) -> "Knots":
+        """The coarsest common knots between which the mixture's centre is kept, over the core region.
+
+        A set's interpolation has ripples of its own, which other knots of the same spacing can miss.
+        """
+        knots = cls.common(pdfs)
+        centres = [centre(pdf) for pdf in pdfs]
+        points = Points.for_resampling(replace(centres[0], blocks=knots.blocks(centres[0])))
+        wanted = mixture([Moments.of(pdf, points.values(pdf)) for pdf in pdfs])
+        for fineness in _FINENESS:
+            knots = cls.common(pdfs, fineness)
+            found = np.mean([points.values(replace(c, blocks=knots.blocks(c)))[0] for c in centres], axis=0)
+            if np.all((np.abs(found - wanted.centre) <= _RIPPLE * wanted.width)[wanted.varies & points.core]):
+                break
+        return knots
 
     def blocks(self, pdf: PDFSet) -> list[Block]:
         """A set's members on these knots."""

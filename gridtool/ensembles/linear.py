@@ -25,6 +25,13 @@ def core_blocks(pdf: PDFSet) -> list[Block]:
     return [replace(b, xf=b.xf[:count].clip(0) if floor else b.xf[:count]) for b in pdf.blocks]
 
 
+def centre(pdf: PDFSet) -> PDFSet:
+    """The set's central value as a set of one."""
+    if pdf.errors.kind != "replicas":
+        return pdf.central()
+    return replace(pdf.central(), blocks=[replace(b, xf=pdf.errors.central(b.xf)[None]) for b in pdf.blocks])
+
+
 def identity(pdf: PDFSet) -> Floats:
     """Each of member 0 and the error members as its own `weights[member, member]`."""
     return np.eye(pdf.errors.core + 1)

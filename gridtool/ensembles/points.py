@@ -1,7 +1,7 @@
 """The points on which an operation is tuned, and the other points on which it is judged."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -48,6 +48,11 @@ class Points:
     def for_judging(cls, pdf: PDFSet) -> "Points":
         """Midway between the tuning points in ln x, and at five other scales."""
         return cls._within(pdf, np.sqrt(_X[1:] * _X[:-1]), _JUDGING_Q)
+
+    @classmethod
+    def for_resampling(cls, pdf: PDFSet) -> "Points":
+        """The core at the tuning scales, with several points between any two knots in x."""
+        return replace(cls._within(pdf, np.geomspace(1e-3, 0.3, 160), _TUNING_Q[1:]), pids=LIGHT)
 
     @property
     def coordinates(self) -> tuple[Floats, ...]:

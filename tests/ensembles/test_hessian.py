@@ -30,8 +30,12 @@ def test_lhapdf_gives_a_converted_published_set_the_same_uncertainty(nnpdf, publ
 
 
 def test_by_default_it_takes_the_fewest_that_keep_the_widths(toy, saved, seen):
-    pdf = toy(201)
-    wide = {"pids": pdf.pids, "x": np.geomspace(1.2e-5, 0.68, 20), "q": [5, 50]}
+    pdf = toy(201, pids=(21, 1, 2, 3, -1, -2, -3))
+    wide = {
+        "pids": pdf.pids,
+        "x": [3e-5, 1.2e-4, 5e-4, *np.geomspace(1.1e-3, 0.29, 12), 0.35, 0.5, 0.65],
+        "q": [2, 5, 50],
+    }
     result, wanted = hessian(pdf), seen(saved(pdf), **wide)
     count = result.details["eigenvectors"]
 
