@@ -45,18 +45,18 @@ def applied(weights: Floats, blocks: Sequence[Block]) -> list[Block]:
 def _couplings(pdf: PDFSet, weights: Floats) -> list[dict[str, Any]]:
     """If the members have tables of alpha_s of their own, the same combinations of those."""
     infos = pdf.member_metadata[: weights.shape[1]]
-    if all(np.array_equal(info.alphas_vals or (), pdf.metadata.alphas_vals or ()) for info in infos):
+    at_mz = pdf.alphas(pdf.metadata.mz)[: len(infos), 0]
+    if not np.ptp(at_mz) and all(info.alphas_vals == pdf.metadata.alphas_vals for info in infos):
         return []
-    if len({(info.alphas_type, info.alphas_qs) for info in infos}) > 1:
+    if {(info.alphas_type, info.alphas_qs) for info in infos} != {("ipol", infos[0].alphas_qs)}:
         raise InputError(
-            f"{pdf.name}: its error members tabulate alpha_s at different scales, so they cannot be combined. "
-            "Give them the same AlphaS_Qs."
+            f"{pdf.name}: its error members differ in alpha_s without tabulating it at the same scales, so they "
+            "cannot be combined. Give them 'AlphaS_Type: ipol' and the same AlphaS_Qs."
         )
     tables = weights @ np.array([info.alphas_vals for info in infos])
-    at_mz = weights @ pdf.alphas(pdf.metadata.mz)[: len(infos), 0]
     return [
         {"AlphaS_MZ": round(value, 7), "AlphaS_Qs": infos[0].alphas_qs, "AlphaS_Vals": table}
-        for value, table in zip(at_mz.tolist(), tables, strict=True)
+        for value, table in zip((weights @ at_mz).tolist(), tables, strict=True)
     ]
 
 
