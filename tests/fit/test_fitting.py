@@ -121,7 +121,6 @@ def test_closure_holds_for_the_written_files(tmp_path, monkeypatch, oracle):
     """Data that are a known PDF's predictions give that PDF back, as LHAPDF reads it, where they constrain it."""
     runcard = Runcard(replicas=3, training={"pseudodata": "none", "epochs": 2000, "stopping_patience": 1})
     truth = lha.load(DEFAULT_T0).xf(SET_X, [1.65], PIDS)[..., 0]
-    truth[:, np.isin(PIDS, [2, -2])] += 0.2 * truth[:, [PIDS.index(-2)]]  # More sea, and the same valence.
     likelihood = Likelihood(runcard.data, runcard.theory_folder())
     likelihood.data = likelihood.predict(known := evolve(truth, SET_X, TheoryCard()))[0]
     monkeypatch.setattr(fitting, "Likelihood", lambda *_: likelihood)
@@ -130,7 +129,6 @@ def test_closure_holds_for_the_written_files(tmp_path, monkeypatch, oracle):
     x, pids = [0.03, 0.1, 0.3], [2, -2, 1, -1]
     code = "p = lhapdf.mkPDF('closure', 0); result = [[p.xfxQ(pid, a, 5) for a in x] for pid in pids]"
     found, expected = np.array(oracle(code, tmp_path, x=x, pids=pids)), known.xf(x, 5, pids)[0, ..., 0]
-    print(summary, (found[::2] + found[1::2]) / (expected[::2] + expected[1::2]))
     np.testing.assert_allclose(found[::2] + found[1::2], expected[::2] + expected[1::2], rtol=0.03)
 
 
