@@ -1,4 +1,4 @@
-"""PineAPPL files, read and written. No other module calls PineAPPL."""
+"""PineAPPL files, read and written. Only this module and `hadronic` call PineAPPL."""
 
 import errno
 import math

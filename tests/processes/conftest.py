@@ -11,13 +11,24 @@ from gridtool.tables import Theory
 
 
 @pytest.fixture(scope="session")
-def peer():
+def import_benchmark():
+    """`import_benchmark(name)` is the module of a script in benchmarks/."""
+
+    def load(name):
+        spec = importlib.util.spec_from_file_location(
+            name, Path(__file__).parents[2] / "benchmarks" / f"{name}.py"
+        )
+        module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        return module
+
+    return load
+
+
+@pytest.fixture(scope="session")
+def peer(import_benchmark):
     """yadism's own runner, a toy input, and `convolve(table, xf)`."""
-    path = Path(__file__).parents[2] / "benchmarks" / "yadism_peer.py"
-    spec = importlib.util.spec_from_file_location(path.stem, path)
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    return import_benchmark("yadism_peer")
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,95 @@
+"""One bin, integrated with scrambled Sobol sequences until it is precise enough."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import qmc
+
+from gridtool.common.arrays import Floats
+from gridtool.common.threads import on_all_cores
+from gridtool.processes.lhc.card import Bin, GridCard
+from gridtool.processes.lhc.nodes import Nodes
+from gridtool.processes.lhc.partons import GLUON, Process
+from gridtool.processes.lhc.subtraction import LO, NLO, ORDERS, dimensions, events
+
+SEQUENCES = 16
+"""The error is the standard error of this many independently scrambled sequences."""
+
+_FIRST_POINTS, _CHUNK, _BITS = 512, 4096, 32
+_POINTS_TO_BE_EMPTY = 2**18
+_ALPHAS = 0.118
+_SEA = {1: 1.1, 2: 1.0, 3: 0.8, 4: 0.6, 5: 0.4}
+
+
+class Integral(NamedTuple):
+    """`weights[order, channel, scale, x1, x2]` in pb, which multiply x1 f(x1) x2 f(x2).
+
+    The relative `error`, and whether the NLO cross section is `negative`, are those with `toy_xf`.
+    """
+
+    nodes: Nodes
+    weights: Floats
+    error: float
+    points: int
+    negative: bool
+
+
+def toy_xf(pid: int, x: Floats) -> Floats:
+    """x f of a rough proton near 100 GeV. It weighs the integration error, and never enters the grid."""
+    if pid == GLUON:
+        return 1.5 * x**-0.47 * (1 - np.sqrt(x)) ** 4 * (1 - x)
+    valence = {2: 2.6, 1: 1.4}.get(pid, 0) * x**0.6 * (1 - x) ** (4.7 if pid == 1 else 3.7)
+    return valence + 0.1 * _SEA[abs(pid)] * x**-0.39 * (1 - x) ** 8
+
+
+def _toy_luminosities(card: GridCard, process: Process, x: Floats) -> Floats:
+    """`[channel, x1, x2]`."""
+
+    def xf(pid: int, beam: int) -> Floats:
+        return toy_xf(-pid if card.beams[beam] == "pbar" and pid != GLUON else pid, x)
+
+    return np.array(
+        [sum(np.outer(xf(one, 0), xf(two, 1)) for one, two in channel.pairs) for channel in process.channels]
+    )
+
+
+def integrate(
+    card: GridCard, process: Process, bin_: Bin, number: int, show: Callable[[float], None]
+) -> Integral:
+    """Bin `number`, with the points doubled until LO and NLO both meet the card's precision.
+
+    `show` is told each error on the way. The result does not depend on the number of cores.
+    """
+    nodes = Nodes.of(card, bin_)
+    luminosities = _toy_luminosities(card, process, nodes.x)
+    sequences = [
+        qmc.Sobol(dimensions(process), bits=_BITS, rng=np.random.default_rng([card.seed, number, index]))
+        for index in range(SEQUENCES)
+    ]
+    shape = (len(ORDERS), len(process.channels), *nodes.shape)
+
+    def extend(count: int, sequence: qmc.Sobol) -> Floats:
+        sums = np.zeros(shape)
+        for _ in range(0, count, _CHUNK):
+            cube = np.ascontiguousarray(sequence.random(min(count, _CHUNK)).T) + 0.5 ** (_BITS + 1)
+            for each in events(card, process, bin_, cube):
+                nodes.fill(sums, each)
+        return sums
+
+    total, toy, points = np.zeros(shape), np.zeros((SEQUENCES, 2)), 0
+    while True:
+        count = points or _FIRST_POINTS
+        for index, sums in enumerate(on_all_cores(partial(extend, count), sequences)):
+            total += sums
+            born, correction = np.einsum("ocqij,cij->o", sums[[LO, NLO]], luminosities)
+            toy[index] += born, born + _ALPHAS * correction
+        points += count
+        mean, spread = np.abs(toy.mean(axis=0)), toy.std(axis=0, ddof=1) / np.sqrt(SEQUENCES)
+        error = float((spread[mean > 0] / mean[mean > 0]).max(initial=0))
+        show(error)
+        settled = error <= card.precision if mean.any() else points * SEQUENCES >= _POINTS_TO_BE_EMPTY
+        if settled or 2 * points * SEQUENCES > card.technical.most_points:
+            points *= SEQUENCES
+            return Integral(nodes, total / points, error, points, bool(toy[:, 1].sum() < 0))

@@ -1,0 +1,89 @@
+"""Events spread onto a grid's nodes, by one sparse product for all orders and channels."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from gridtool.common.arrays import Floats, Ints
+from gridtool.evolution import TABLE_X
+from gridtool.evolution.interpolation import lambert_knots
+from gridtool.processes.lhc.card import Bin, GridCard
+from gridtool.processes.lhc.subtraction import Events
+
+_X_STENCIL, _SCALE_STENCIL, _SLOPE = 6, 4, 5
+_SCALE_STEP = 0.4
+"""The most that ln(mu) changes between nodes."""
+
+
+def _lagrange(values: Floats, nodes: Floats, size: int) -> tuple[Ints, Floats]:
+    """The nearest `size` of evenly spaced nodes, and their Lagrange weights, each as `[neighbour, point]`."""
+    position = (values - nodes[0]) / (nodes[1] - nodes[0])
+    first = np.clip(position.astype(np.int32) - (size // 2 - 1), 0, len(nodes) - size)
+    used = first + np.arange(size, dtype=np.int32)[:, None]
+    distances = position - used
+    weights = np.empty_like(distances)
+    for own in range(size):
+        others = [other for other in range(size) if other != own]
+        weights[own] = math.prod((distances[k] for k in others), start=1 / math.prod(own - k for k in others))
+    return used, weights
+
+
+def _lambert(x: Floats) -> Floats:
+    return _SLOPE * (1 - x) - np.log(x)
+
+
+def _falling(x: Floats) -> Floats:
+    """x f over this is what is interpolated: it is much flatter at large x."""
+    return (1 - 0.99 * x) ** 3
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """One bin's nodes in x, which are PineAPPL's usual ones by default, and in the scale (GeV)."""
+
+    x: Floats
+    scales: Floats
+
+    @classmethod
+    def of(cls, card: GridCard, bin_: Bin) -> "Nodes":
+        """Nodes that cover a bin. Below the usual ones they go on at the same spacing."""
+        count, smallest = card.technical.x_nodes, float(TABLE_X[0])
+        step = float(_lambert(TABLE_X[:1])[0]) / (count - 1)
+        more = max(0, math.ceil(math.log(smallest * (card.energy / bin_.mass[0]) ** 2) / step))
+        x = lambert_knots(smallest * math.exp(-more * step), count + more, _SLOPE)
+        if bin_.scale is not None:
+            return cls(x, np.array([bin_.scale]))
+        steps = math.ceil(math.log(bin_.mass[1] / bin_.mass[0]) / _SCALE_STEP)
+        return cls(x, np.geomspace(*bin_.mass, max(_SCALE_STENCIL, steps + 1)))
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """That of `[scale, x1, x2]`."""
+        return len(self.scales), len(self.x), len(self.x)
+
+    def _in_x(self, x: Floats) -> tuple[Ints, Floats]:
+        used, weights = _lagrange(_lambert(x), _lambert(self.x), _X_STENCIL)
+        # Every PDF vanishes at x = 1, so that node gets no weight.
+        return used, weights * _falling(x) * ((self.x < 1) / _falling(self.x))[used]
+
+    def fill(self, sums: Floats, events: Events) -> None:
+        """Add events to `sums[order, channel, scale, x1, x2]`, which multiply x1 f(x1) x2 f(x2) at the nodes."""
+        weights = np.array([*events.weights.values()])
+        kept = (events.x1 < 1) & (events.x2 < 1) & weights.any(axis=0)
+        if not kept.any():
+            return
+        axes = [self._in_x(events.x1[kept]), self._in_x(events.x2[kept])]
+        if len(self.scales) > 1:
+            axes.insert(0, _lagrange(np.log(events.mass[kept]), np.log(self.scales), _SCALE_STENCIL))
+        cells, shares = axes[0]
+        for used, factors in axes[1:]:
+            cells = (cells[:, None] * len(self.x) + used).reshape(-1, used.shape[1])
+            shares = (shares[:, None] * factors).reshape(cells.shape)
+        starts = np.arange(0, cells.size + 1, len(cells), dtype=np.int32)
+        spread = sparse.csc_array(
+            (shares.T.ravel(), cells.T.ravel(), starts), (math.prod(self.shape), cells.shape[1])
+        )
+        orders, channels = zip(*events.weights, strict=True)
+        sums[orders, channels] += (spread @ weights.T[kept]).T.reshape(-1, *self.shape)

@@ -1,0 +1,70 @@
+"""Partonic channels, splitting functions, and what a process must provide."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
+
+from gridtool.common.arrays import Floats
+from gridtool.processes.lhc.card import Bin
+from gridtool.processes.lhc.kinematics import Decay, Emission
+
+CF, CA, TR, FLAVOURS = 4 / 3, 3.0, 0.5, 5
+BETA0 = 11 - 2 * FLAVOURS / 3
+GLUON = 21
+PICOBARN = 0.3893793721e9
+"""1 / GeV^2 in pb."""
+
+
+class Splitting(NamedTuple):
+    """P(z) - epsilon `evanescent`(z) in 4 - 2 epsilon dimensions, as functions of z and 1 - z.
+
+    Where the parton keeps its kind, P has the terms `soft` / (1 - z)_+ and `delta` delta(1 - z).
+    """
+
+    kernel: Callable[[Floats, Floats], Floats]
+    evanescent: Callable[[Floats, Floats], Floats]
+    soft: float = 0.0
+    delta: float = 0.0
+
+
+QUARK_TO_QUARK = Splitting(lambda z, zb: CF * (1 + z * z) / zb, lambda z, zb: CF * zb, 2 * CF, 1.5 * CF)
+GLUON_TO_QUARK = Splitting(lambda z, zb: TR * (z * z + zb * zb), lambda z, zb: 2 * TR * z * zb)
+QUARK_TO_GLUON = Splitting(lambda z, zb: CF * (1 + zb * zb) / z, lambda z, zb: CF * z)
+GLUON_TO_GLUON = Splitting(
+    lambda z, zb: 2 * CA * (z / zb + zb / z + z * zb), lambda z, zb: 0 * z, 2 * CA, BETA0 / 2
+)
+
+
+class Channel(NamedTuple):
+    """Pairs of partons that share a cross section, and how each beam's parton becomes that of the Born process."""
+
+    pairs: tuple[tuple[int, int], ...]
+    splittings: tuple[Splitting | None, Splitting | None]
+
+    @property
+    def at_leading_order(self) -> bool:
+        """Whether these are the Born process's own partons."""
+        return all(self.splittings)
+
+
+class Process(Protocol):
+    """A colourless final state. Its cross sections are `[channel, point]`, in pb, without their couplings alpha_s.
+
+    At leading order, sigma = alpha_s^`power` int d(ln M^2) dy <`born`> x1 f(x1) x2 f(x2), where <> is the mean over
+    the decay's angles. `real` takes its place under alpha_s / (2 pi) int dz dv. `virtual` is the coefficient of
+    delta(1 - z) alpha_s / (2 pi) at mu = M, for loops and soft gluons together, in MSbar.
+    """
+
+    channels: Sequence[Channel]
+    power: int
+    electroweak_power: int
+    virtual: float
+    decays: bool
+
+    def masses(self, bin_: Bin, uniform: Floats) -> tuple[Floats, Floats]:
+        """Masses in a bin, and the Jacobian of ln M^2, from numbers in (0, 1)."""
+
+    def born(self, mass: Floats, leptons: Decay | None) -> Floats:
+        """The Born cross section to which each channel reduces."""
+
+    def real(self, emission: Emission, leptons: Decay | None) -> Floats:
+        """The cross section with one more parton, in four dimensions."""

@@ -1,0 +1,49 @@
+"""Grids beside MadGraph5_aMC@NLO's and MCFM's values, and the shipped grids beside their cards."""
+
+import json
+
+import numpy as np
+import pytest
+
+from gridtool import lha
+from gridtool.evolution import EVOLUTION_BASIS, PIDS, TO_EVOLUTION, Evolution, TheoryCard
+from gridtool.processes.lhc import GridCard, make_grid
+from gridtool.processes.lhc.card import SHIPPED
+from gridtool.processes.lhc.output import CARD_KEY
+from gridtool.tables import evolve_grid, read_grid
+
+NAMES = ["Z_14TEV", "Z_13P6TEV", "Z_13TEV", "H_14TEV", "H_13P6TEV", "H_13TEV", "WP_14TEV", "WM_14TEV"]
+
+
+@pytest.mark.parametrize("name", ["PDF4LHC_DY_13_TEV_21_PHENO", "ATLAS_WP_7TEV", "ATLAS_DY_7TEV_CC"])
+def test_each_bin_equals_madgraphs_at_lo_and_nlo(bench, reference, nnpdf40, tmp_path, name):
+    off, their_errors = bench.beside_madgraph(name, reference, tmp_path, nnpdf40, 4e-4)
+    assert (np.abs(off) < np.maximum(3e-3, 3 * their_errors)).all()
+
+
+def test_the_14_tev_grids_give_mcfms_values(bench, nnpdf40, tmp_path):
+    for name, ours in bench.beside_mcfm(tmp_path, nnpdf40).items():
+        assert ours == pytest.approx(bench.MCFM[name], rel=2e-3), name
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_shipped_grid_is_precise_and_is_what_its_card_makes(bench, toy, tmp_path, name):
+    card, path = GridCard.read(name), SHIPPED / f"{name}.pineappl.lz4"
+    metadata = read_grid(path).metadata
+    assert GridCard.model_validate_json(metadata[CARD_KEY]) == card
+    assert max(json.loads(metadata["integration_errors"])) <= card.precision <= 5e-4
+
+    last_bin = card.changed(bins={card.bins.variable: card.bins.edges[-2:]}, precision=3e-4, seed=7)
+    again = make_grid(last_bin, tmp_path / path.name).path
+    assert bench.convolve(again, *toy)[0] == pytest.approx(bench.convolve(path, *toy)[-1], rel=1.5e-3)
+
+
+def test_an_asymmetric_grid_evolves_to_a_table_with_the_same_prediction(bench, make, nnpdf40):
+    path = make(process="W+", energy=1960, beams=["pbar", "p"], bins={"y": [-2, 0, 2]}, scale=80).path
+    card = TheoryCard.read("nnlo")
+    table = evolve_grid(read_grid(path), Evolution(card))
+    initial = TO_EVOLUTION @ lha.load(bench.SET, [0]).xf(table.x, [card.q0], PIDS)[..., 0]
+    predicted = table.convolve(initial[:, [EVOLUTION_BASIS.index(name) for name in table.flavours]])
+    direct = bench.convolve(path, *nnpdf40)
+    assert direct[0] > 1.2 * direct[1]  # The W+ follows the proton.
+    assert 2 * predicted[0] == pytest.approx(direct, rel=1e-3)
