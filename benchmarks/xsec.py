@@ -6,7 +6,7 @@ NNPDF23_lo_as_0119_qed and CT18NNLO must be on LHAPDF_DATA_PATH. The peer runs i
 (default: .oracles), with this environment's PineAPPL. The set is loaded outside both times, and reading the
 grid is inside both. The set of 1,001 members repeats the 101; PineAPPL takes one member a call, so its time
 for them is scaled up. `--all` instead compares every member of both sets, and their errors, for every
-reference grid, which takes about ten minutes. `--cpu` counts CPU time, not wall time.
+reference grid, which takes several minutes. `--cpu` counts CPU time, not wall time.
 """
 
 import json
@@ -26,7 +26,14 @@ from gridtool import lha, xsec
 from gridtool.cli._shared import print_table
 
 REPLICAS, HESSIAN = "NNPDF23_lo_as_0119_qed", "CT18NNLO"
-GRIDS = ("ATLAS_DY_7TEV_CC", "CMS_TTB_5TEV_TOT", "CMS_2JET_7TEV", "HERA_NC_318GEV_EM_SIGMARED")
+GRIDS = (
+    "ATLAS_DY_7TEV_CC",
+    "DYE906R_P_bin_0",
+    "NNPDF_POS_GLUON_40",
+    "CMS_TTB_5TEV_TOT",
+    "CMS_2JET_7TEV",
+    "HERA_NC_318GEV_EM_SIGMARED",
+)
 CLOCK = "process_time" if "--cpu" in sys.argv else "perf_counter"
 
 PEER = """
