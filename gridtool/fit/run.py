@@ -42,8 +42,8 @@ class Run:
 
     @property
     def finished(self) -> bool:
-        """Whether its set is whole."""
-        return self.started and (self.folder / f"{set_name(self.folder)}.info").exists()
+        """Whether its set is whole. The folder may have been renamed since."""
+        return self.started and self.path("result.json").exists() and any(self.folder.glob("[!.]*.info"))
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -22,6 +22,7 @@ BATCH = 128  # The most replicas that train at once; this bounds the memory.
 _CPU_TILE = 16  # Replicas that one core steps together.
 _LAST_TILE = 4  # The same, once few are left.
 _LONGEST_STRETCH = 128
+_FIRST_LENIENCY, _ROUNDS_TO_DOUBLE_IT = 4, 30
 _ALWAYS_SMALL = 0.002  # A curvature term counts as at least this share of the chi2.
 
 
@@ -54,6 +55,16 @@ def _model_error(start: Anchor, end: Anchor, modelled: Floats) -> Floats:
         linear = np.einsum("rpf,rf->rp", start.gradient, end.features - start.features)
         curved = np.abs(modelled - start.chi2 - linear)
         return np.max(np.abs(modelled - end.chi2) / (curved + _ALWAYS_SMALL * end.chi2), axis=1)
+
+
+def _leniency(state: State, anchor: Anchor, rounds: Ints) -> Floats:
+    """`[replica]`: the factor on the tolerance. It is 1 unless the chi2 is too high to pass, and always has been.
+
+    Until then the model only steers a replica, and picks none of its epochs. The factor grows with the rounds,
+    because a few replicas get caught at the pole of an asymmetry, where no quadratic model holds for one step.
+    """
+    far = (state.best_epoch < 0) & (anchor.chi2[:, 1] > state.best_chi2)
+    return np.where(far, _FIRST_LENIENCY * 2 ** np.minimum(rounds / _ROUNDS_TO_DOUBLE_IT, 30), 1)
 
 
 class Trainer:
@@ -112,10 +123,8 @@ class Trainer:
         anchor = tf.nest.map_structure(np.asarray, self.anchor(state.weights, self._envelope, self._targets))
         rows, before, state, modelled, anchor = _rows((rows, before, state, modelled, anchor), running)
 
-        error, tolerance = (
-            _model_error(before.anchor, anchor, modelled),
-            self.problem.runcard.training.tolerance,
-        )
+        error = _model_error(before.anchor, anchor, modelled)
+        tolerance = self.problem.runcard.training.tolerance * _leniency(state, anchor, before.rounds)
         accepted = (error < tolerance) | (before.stretch <= 1)
         state.stopped[~np.isfinite(anchor.chi2).all(axis=1)] = True
         _assign((replicas.state, replicas.anchor), rows[accepted], _rows((state, anchor), accepted))

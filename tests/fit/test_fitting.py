@@ -192,6 +192,10 @@ def test_a_finished_fit_is_kept(copied, fitted, runcard, gridtool):
     assert snapshot(copied) == before
 
 
+def test_a_renamed_fit_is_still_finished(copied, fitted):
+    assert read_fit(copied.rename(copied.with_name("renamed"))).summary == read_fit(fitted[0]).summary
+
+
 def test_force_replaces_a_fit_only_with_a_whole_one(copied, runcard, gridtool):
     (copied / "notes.txt").write_text("mine")
     before = snapshot(copied)

@@ -88,6 +88,14 @@ def test_xla_and_the_plain_graph_take_the_same_first_steps_with_no_python(traine
     assert {"Tanh", "StatelessWhile"} <= operations and not any("PyFunc" in name for name in operations)
 
 
+def test_only_a_replica_that_cannot_pass_gets_a_wider_tolerance(trainer):
+    replicas = trainer.extend(None, 4)
+    replicas.anchor.chi2[:, 1] = replicas.state.best_chi2 * [2, 2, 0.9, 2]
+    replicas.state.best_epoch[3] = 500
+    leniency = trainer_module._leniency(replicas.state, replicas.anchor, np.array([0, 60, 60, 60]))
+    assert leniency.tolist() == [4, 16, 1, 1]
+
+
 def test_a_replica_is_the_same_in_any_batch(trainer):
     alone, among = first_steps(trainer, 2), first_steps(trainer, 19)
     np.testing.assert_array_equal(alone.exponents, among.exponents[:2])
