@@ -43,7 +43,7 @@ MADGRAPH = {
             scale="centre",
         )
     ],
-    "ATLAS_WP_7TEV": [GridCard.read("WP_14TEV").changed(energy=7000, description="")],
+    "ATLAS_WP_7TEV": [GridCard.read("WP_14TEV").changed(energy=7000)],
     "ATLAS_DY_7TEV_CC": [_atlas_z((46, 66), 0.4), _atlas_z((66, 116), 0.2), _atlas_z((116, 150), 0.4)],
 }
 

@@ -106,7 +106,11 @@ def command(
         found = {name: cross_section(pdf, grid, scales=scales) for name, grid in wanted.items()}
         by_set.append([*found.values(), *(found[top] / found[bottom] for top, bottom in ratios)])
     matrices = [correlations(results) for results in by_set if correlate]
-    notes = list(dict.fromkeys(note for results in by_set for each in results for note in each.notes))
+    notes = [note for results in by_set for each in results for note in each.notes]
+    notes += [
+        f"{grid.name}: {FOLDED}" for grid in wanted.values() if grid.bins.shows_total and not grid.is_own
+    ]
+    notes = list(dict.fromkeys(notes))
     for note in notes:
         _log.warning(note)
 
@@ -121,11 +125,9 @@ def command(
             output["correlations"] = list(map(tabulation.correlation_record, by_set, matrices))
         _shared.print_json(output)
     elif as_csv:
-        csv.writer(sys.stdout, lineterminator="\n").writerows(tabulation.sheet(by_set, matrices))
+        csv.writer(sys.stdout, lineterminator="\n").writerows(tabulation.sheet(by_set, matrices, member))
     else:
         _print(by_set, matrices, member)
-        if any(len(grid) > 1 and grid.bins.total_unit and not grid.is_own for grid in wanted.values()):
-            click.echo(FOLDED)
 
 
 def _print(
@@ -143,7 +145,6 @@ def _print(
         click.echo(f"PDF correlations for {results[0].set}")
         _shared.print_table(["", *labels], rows)
         click.echo()
-    click.echo(
-        "Errors are at 68%, by each set's own error type. "
-        f"Scales are varied by 2 at seven points, for member {members[0] if members else 0}."
-    )
+    click.echo("Errors are at 68%, by each set's own error type.")
+    if any(each.varied is not None for each in chain(*by_set)):
+        click.echo(f"Scales are varied by 2 at seven points, for member {members[0] if members else 0}.")

@@ -126,9 +126,9 @@ def _series(axes: Axes, series: Series, sideways: bool) -> Any:
         return axes.scatter(x, y, size, marker=marker, linewidths=0, **paint)
     if series.style == "contour":
         return axes.plot(x, y, color=colour, linestyle=dashes, linewidth=0.8)[0]
-    if series.style == "centre":
+    if series.style == "centre":  # Its key tells whose replicas are whose, when they are shaded.
         return axes.plot(
-            x, y, color=colour, linestyle=dashes, marker="P", ms=8, mec="white", mew=0.6, zorder=3
+            x, y, color=colour, linestyle=dashes, marker=marker, ms=7, mec="black", mew=1, zorder=3
         )[0]
     if series.style in ("curve", "steps"):
         each = 1

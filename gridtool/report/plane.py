@@ -90,7 +90,7 @@ class Plane:
         grids: Sequence[str | Path | Observable] = DEFAULTS,
         sqrt_s: float = SQRT_S,
     ) -> "Plane":
-        """`grids` are two, named as for `xsec.observable`. One of several bins gives its total."""
+        """`grids` are two, named as for `xsec.observable`. A whole grid gives its total."""
         if isinstance(grids, str) or len(grids) != 2:
             raise InputError("A plane has two axes. Give two cross sections, such as Z and H.")
         first, second = (observable(grid, sqrt_s=sqrt_s).total() for grid in grids)
@@ -186,6 +186,9 @@ def _chi2(subject: Subject, colouring: str | None) -> Floats | None:
 
 
 def _label(axis: Observable) -> Label:
-    unit = f" ({axis.unit})" if axis.unit else ""
-    ours = axis.name in _MATH and axis.unit == "pb"
-    return Label(f"{axis.name}{unit}", rf"$\sigma_{_MATH[axis.name]}${unit}" if ours else "")
+    unit, bins = f" ({axis.unit})" if axis.unit else "", axis.bins
+    if axis.name in _MATH and axis.summed and axis.is_own:
+        unit += f", for {bins.total(axis.name).labels()[0]}"
+        return Label(f"{axis.name}{unit}", rf"$\sigma_{_MATH[axis.name]}${unit}")
+    quantity = f": {bins.quantity}" if bins.quantity and not axis.summed and bins.widths[0] != 1 else ""
+    return Label(f"{axis.name}{quantity}{unit}")

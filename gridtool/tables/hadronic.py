@@ -12,6 +12,9 @@ from gridtool.common.arrays import Floats
 from gridtool.tables.files import _panics_as
 from gridtool.tables.stamp import versions
 
+CARD_KEY = "gridtool_grid_card"
+"""The metadata key of the card from which gridtool calculated a grid."""
+
 
 class Layout(NamedTuple):
     """The beams' PDG codes, the orders, each channel's pairs of partons, and the bins' edges.

@@ -58,6 +58,11 @@ class Bins:
         return found[1] if found and self.has_total else ""
 
     @property
+    def shows_total(self) -> bool:
+        """Whether they add up to a cross section that is not already their one value."""
+        return bool((len(self) > 1 or self.widths[0] != 1) and self.total_unit)
+
+    @property
     def has_total(self) -> bool:
         """Whether the bins are intervals that do not overlap. Values at points do not add up."""
         low, high = self.limits[..., 0], self.limits[..., 1]

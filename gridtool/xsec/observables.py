@@ -13,7 +13,7 @@ from gridtool.common.errors import InputError
 from gridtool.lha import PDFSet
 from gridtool.lha.pdfset import naming
 from gridtool.tables import Grid, read_grid
-from gridtool.tables.stamp import FORMAT_KEY
+from gridtool.tables.hadronic import CARD_KEY
 from gridtool.xsec.bins import Bins
 from gridtool.xsec.convolution import Convolution, Gradient
 from gridtool.xsec.coverage import Coverage, require_proton
@@ -52,7 +52,8 @@ class Observable:
         self.name = name or grid_name(self.path)
         grid = self._read(logs=False)
         self.description, self.orders = grid.metadata.get("description", ""), _orders(grid, order)
-        self.bins, self.is_own = Bins.of(grid), FORMAT_KEY in grid.metadata
+        self.bins, self.is_own = Bins.of(grid), CARD_KEY in grid.metadata
+        self._whole = chosen is None
         self._chosen = list(range(len(self.bins)) if chosen is None else dict.fromkeys(chosen))
         if not self._chosen or min(self._chosen) < 0 or max(self._chosen) >= len(self.bins):
             raise InputError(f"{self.path} has bins 0 to {len(self.bins) - 1}. Choose among those.")
@@ -75,8 +76,12 @@ class Observable:
         return self.bins.total_unit if self.summed else self.bins.unit
 
     def total(self) -> "Observable":
-        """The sum of its bins, each times the width that it was divided by; itself, if it has one value."""
-        if len(self) == 1:
+        """The sum of its bins, each times the width that it was divided by.
+
+        One bin that was chosen, that is a point or that was not divided, stays as it is.
+        """
+        divided = self._whole and self.bins.widths[0] != 1 and self.bins.has_total
+        if self.summed or (len(self) == 1 and not divided):
             return self
         total = copy(self)
         total.name, total.summed = f"{self.name}@total", True

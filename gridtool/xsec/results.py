@@ -103,6 +103,12 @@ class CrossSection:
         )
         if len(bins) == 1 and not same_bins:
             bins = replace(bins, variables=(), limits=np.empty((1, 0, 2)))
+        notes = self.notes + other.notes
+        if not same_bins and other.bins.widths[0] != 1:
+            notes += (
+                f"In {self.name}/{other.name}, the denominator is divided by its normalisation, "
+                f"{other.bins.widths[0]:g}. To divide by a cross section, end its name in @total or @J-K.",
+            )
         both = self.varied is not None and other.varied is not None
         return replace(
             self,
@@ -112,7 +118,7 @@ class CrossSection:
             members=_quotient(self.members, other.members),
             varied=_quotient(np.asarray(self.varied), np.asarray(other.varied)) if both else None,
             extrapolated=np.maximum(self.extrapolated, other.extrapolated),
-            notes=tuple(dict.fromkeys(self.notes + other.notes)),
+            notes=tuple(dict.fromkeys(notes)),
             description="",
         )
 
@@ -183,13 +189,15 @@ def _range_notes(grid: Observable, pdf: PDFSet, shares: Floats) -> list[str]:
 
 
 def _content_notes(grid: Observable, pdf: PDFSet, members: Floats) -> list[str]:
-    notes, q = [], grid.convolution.q
+    notes, q, highest = [], grid.convolution.q, pdf.blocks[-1]
+    # A set of four flavours may list the bottom, as zeros.
+    present = [pid for pid, xf in zip(highest.pids, highest.xf[0], strict=True) if xf.any()]
     if grid.is_table:
         notes.append(
             f"{grid.name} acts on the set at Q = {q[0]:.6g} GeV alone, as an FK table does: any evolution and "
             "alpha_s in it are those that it was made with, not the set's."
         )
-    elif absent := [pid for pid in grid.convolution.pids if pid not in pdf.pids and abs(pid) != 6]:
+    elif absent := [pid for pid in grid.convolution.pids if pid not in present and abs(pid) != 6]:
         names = ", ".join("photon" if pid == PHOTON else f"parton {pid}" for pid in absent)
         notes.append(f"{pdf.name} has no {names}: those channels of {grid.name} count as zero.")
     if grid.summed and not grid.is_own:

@@ -18,7 +18,7 @@ def _listed(values: Floats) -> Any:
 
 def _with_total(result: CrossSection) -> list[CrossSection]:
     """A result, and its total if its bins are known to add up to a cross section."""
-    return [result, result.total()] if len(result.bins) > 1 and result.bins.total_unit else [result]
+    return [result, result.total()] if result.bins.shows_total else [result]
 
 
 def record(result: CrossSection) -> dict[str, Any]:
@@ -60,8 +60,13 @@ def correlation_record(results: Sequence[CrossSection], matrix: Floats) -> dict[
     return {"set": results[0].set, "labels": labels(results), "matrix": _listed(matrix)}
 
 
-def sheet(by_set: Sequence[Sequence[CrossSection]], matrices: Sequence[Floats] = ()) -> Iterator[list[str]]:
-    """CSV cells: a header, then a row for each bin and total, with each set's correlations if they are given."""
+def sheet(
+    by_set: Sequence[Sequence[CrossSection]], matrices: Sequence[Floats] = (), members: Sequence[int] = ()
+) -> Iterator[list[str]]:
+    """CSV cells: a header, then a row for each bin and total, with each set's correlations if they are given.
+
+    `members` are as for `table`.
+    """
     correlated = [f"correlation_{label}" for label in labels(by_set[0]) if matrices]
     header = [
         "set",
@@ -73,6 +78,7 @@ def sheet(by_set: Sequence[Sequence[CrossSection]], matrices: Sequence[Floats] =
         "extrapolated",
         *correlated,
         "orders",
+        *(["member"] if members else []),
     ]
     yield [*map(csv_cell, header)]
     for number, results in enumerate(by_set):
@@ -83,7 +89,10 @@ def sheet(by_set: Sequence[Sequence[CrossSection]], matrices: Sequence[Floats] =
                 for index, (label, values) in enumerate(zip(each.bins.labels(), numbers, strict=True)):
                     others = [""] * len(correlated) if is_total else next(rows, [])
                     words = each.set, each.name, "total" if is_total else index, label, each.bins.unit
-                    yield [*map(csv_cell, (*words, *values, *others, each.orders))]
+                    yield [*map(csv_cell, (*words, *values, *others, each.orders, *members[:1]))]
+                    for member, value in zip(members[1:], each.members[1:, index], strict=False):
+                        unknown = [""] * (len(values) - 1 + len(others))
+                        yield [*map(csv_cell, (*words, float(value), *unknown, each.orders, member))]
 
 
 def heading(result: CrossSection) -> list[str]:
@@ -105,7 +114,7 @@ def table(results: Sequence[CrossSection], members: Sequence[int] = ()) -> tuple
     for is_total, same in enumerate(zip(*map(_with_total, results), strict=True)):
         columns = [each.columns() for each in same]
         for index, label in enumerate(same[0].bins.labels()):
-            where = {"bin": ("total" if is_total else str(index)) if several else "", "range": label}
+            where = {"bin": "total" if is_total else str(index) if several else "", "range": label}
             reference = same[0].central[index] or np.nan
             for each, own in zip(same, columns, strict=True):
                 cells = _cells(each, {key: float(values[index]) for key, values in own.items()}, index)

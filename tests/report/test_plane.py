@@ -6,6 +6,7 @@ import pytest
 from gridtool import lha, xsec
 from gridtool.common.errors import InputError
 from gridtool.fit import read_fit
+from gridtool.processes.lhc import GridCard, make_grid
 from gridtool.report import Study, drawing
 from gridtool.report.page import sections
 
@@ -72,9 +73,17 @@ def test_any_two_cross_sections_and_further_points(toy, rows):
     assert _points(rows(plot.csv()), series="scan").tolist() == [[1, 2], [3, 4]]
     assert [plot.panels[0].x_label.text, plot.panels[0].y_label.text] == [
         "H_14TEV@total (pb)",
-        "Z_14TEV@0 (pb/GeV)",
+        "Z_14TEV@0: dsigma/dM (pb/GeV)",
     ]
     assert not plot.footer  # These replicas lie on a line, which has no inside.
+
+
+def test_a_grid_of_one_bin_gives_its_total_too(toy, tmp_path):
+    pdf, card = toy(), GridCard.read("H_14TEV").changed(bins={"abs_y": [0, 2.5]}, precision=1e-3)
+    plane = Study(pdf, grids=[make_grid(card, tmp_path / "one.pineappl.lz4").path, "H"]).plane
+    one_bin, five_bins = plane.values(pdf).T
+    assert one_bin == pytest.approx(five_bins, rel=3e-3)
+    assert plane.plot().panels[0].y_label.text == "H (pb), for |y| 0 to 2.5"
 
 
 def test_a_set_that_does_not_cover_a_grid_is_left_out_with_the_reason(toy):

@@ -75,6 +75,22 @@ def test_chosen_members_have_values_and_no_errors(folder, gridtool):
     np.testing.assert_allclose(some["members"], np.array(whole["members"])[[3, 1]])
     assert some["error_plus"] == [None] and "only some members" in done.stderr
     assert "smooth, member 1" in gridtool(*arguments).stdout
+    rows = csv.DictReader(gridtool(*arguments, "--csv").stdout.splitlines())
+    assert {row["member"]: float(row["central"]) for row in rows} == pytest.approx(
+        {str(number): whole["members"][number][0] for number in (3, 1)}
+    )
+
+
+def test_one_bin_that_was_divided_by_its_width_has_a_total(folder, gridtool, make_grid, with_metadata):
+    """The bin is 0.5 wide. gridtool's format is also on the tables that it makes of others' grids."""
+    path = with_metadata(make_grid(q2=[6400.0]), y_unit="pb", gridtool_format="1")
+    arguments = ("xsec", folder, "--ratio", "H", path, "--no-scales")
+    printed = json.loads(gridtool(*arguments, "--json").stdout)
+    higgs, one, _ = printed["results"]
+    assert one["total"]["central"] == pytest.approx([0.5 * one["central"][0]]) and higgs["total"] is None
+    ratio, folded = printed["warnings"]
+    assert "denominator is divided by its normalisation, 0.5" in ratio and "one sign only" in folded
+    assert " total " in gridtool(*arguments).stdout
 
 
 def test_another_energy(folder, gridtool):

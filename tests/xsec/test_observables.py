@@ -132,6 +132,9 @@ def test_results_do_not_depend_on_how_scales_are_batched(make_grid, smooth, by_p
 def test_an_absent_flavour_is_named_and_an_empty_grid_is_zero(make_grid, smooth):
     result = xsec.cross_section(smooth(pids=(-3, -1, 21, 2, 4)), make_grid())
     assert result.notes == ("smooth has no parton 5: those channels of W count as zero.",)
+    pdf = smooth()
+    block = replace(pdf.blocks[0], xf=pdf.blocks[0].xf * np.not_equal(pdf.pids, 5)[:, None, None])
+    assert xsec.cross_section(replace(pdf, blocks=[block]), make_grid()).notes == result.notes
     assert not xsec.cross_section(smooth(), make_grid(weight=0.0), scales=True).members.any()
 
 

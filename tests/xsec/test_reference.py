@@ -88,7 +88,10 @@ def test_the_total_of_a_halved_grid_comes_with_a_warning(reference, published_se
     path, pdf = _grid(reference, "ATLAS_WP_7TEV"), published_sets / "NNPDF40_nnlo_as_01180"
     result = xsec.cross_section(lha.load(pdf, [0]), f"{path}@0-1")
     assert 2 * result.central == pytest.approx(498.15, rel=1e-5) and "one sign only" in result.notes[-1]
-    assert "one sign only" in gridtool("xsec", pdf, "--member", 0, "--grid", path).stdout
+    for form in ([], ["--csv"], ["--json"]):
+        done = gridtool("xsec", pdf, "--member", 0, "--grid", path, *form)
+        assert "total" in done.stdout and "one sign only" in done.stderr
+    assert "one sign only" in done.stdout
 
 
 def test_scales_are_varied_only_with_their_logarithms(reference):

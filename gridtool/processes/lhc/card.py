@@ -222,8 +222,9 @@ class GridCard(Settings):
         return bins
 
     def changed(self, **keys: Any) -> "GridCard":
-        """This card with other values for some of its keys."""
-        return validate(GridCard, self.model_dump() | keys, "")
+        """This card with other values for some of its keys. Other physics does not keep its description."""
+        stale = {"description": ""} if keys.keys() - {"precision", "seed", "technical"} else {}
+        return validate(GridCard, self.model_dump() | stale | keys, "")
 
     @classmethod
     def read(cls, source: str | Path) -> "GridCard":

@@ -12,9 +12,8 @@ from gridtool.processes.lhc.integration import Integral
 from gridtool.processes.lhc.partons import Process
 from gridtool.tables import read_grid
 from gridtool.tables.files import SUFFIX
-from gridtool.tables.hadronic import Layout, write_grid
+from gridtool.tables.hadronic import CARD_KEY, Layout, write_grid
 
-CARD_KEY = "gridtool_grid_card"
 _PARTICLES = {"p": 2212, "pbar": -2212}
 _FINAL_STATES = {"Z": "Z/gamma -> l+ l-", "W+": "W+ -> l+ nu", "W-": "W- -> l- nubar", "H": "H (heavy top)"}
 # Each variable's label, and the same in TeX.
@@ -49,8 +48,11 @@ def check_output(path: Path, force: bool) -> None:
 def _metadata(card: GridCard, integrals: Sequence[Integral]) -> dict[str, str]:
     label, tex = _LABELS[card.bins.variable]
     collision = f"{' '.join(card.beams)} -> {_FINAL_STATES[card.process]} at {card.energy / 1000:g} TeV"
+    least, most = card.each_bin()[0].mass
+    windowed = card.cuts.mass or (card.process == "Z" and not card.bins.mass)
+    window = f": {least:g} < M < {most:g} GeV" if windowed else ""
     return {
-        "description": card.description or f"{collision}, NLO QCD",
+        "description": card.description or f"{collision}, NLO QCD{window}",
         "x1_label": label,
         "x1_label_tex": f"${tex}$",
         "x1_unit": "GeV" if card.bins.mass else "",

@@ -51,6 +51,14 @@ def test_the_grid_is_standard_and_says_how_it_was_made(run):
     assert (card.seed, card.precision, card.energy) == (5, 2e-3, 13000)
 
 
+def test_the_description_is_that_of_what_was_calculated(make):
+    shipped = GridCard.read("Z_14TEV")
+    assert shipped.changed(precision=0.05, seed=2).description == shipped.description
+    card = shipped.changed(energy=7000, bins={"abs_y": [0, 1]}, precision=0.05)
+    description = pineappl.grid.Grid.read(make(**card.model_dump()).path).metadata["description"]
+    assert description.endswith("at 7 TeV, NLO QCD: 60 < M < 120 GeV")
+
+
 def test_a_card_saved_on_windows_reads_like_a_clean_one(tmp_path):
     (tmp_path / "clean.yaml").write_text(CARD)
     (tmp_path / "saved.yaml").write_text("\ufeff" + CARD.replace("W+", "w+").replace("\n", "\r\n"), "utf-8")

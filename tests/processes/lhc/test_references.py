@@ -9,8 +9,8 @@ from gridtool import lha
 from gridtool.evolution import EVOLUTION_BASIS, PIDS, TO_EVOLUTION, Evolution, TheoryCard
 from gridtool.processes.lhc import GridCard, make_grid
 from gridtool.processes.lhc.card import SHIPPED
-from gridtool.processes.lhc.output import CARD_KEY
 from gridtool.tables import evolve_grid, read_grid
+from gridtool.tables.hadronic import CARD_KEY
 
 NAMES = ["Z_14TEV", "Z_13P6TEV", "Z_13TEV", "H_14TEV", "H_13P6TEV", "H_13TEV", "WP_14TEV", "WM_14TEV"]
 
@@ -36,6 +36,16 @@ def test_a_shipped_grid_is_precise_and_is_what_its_card_makes(bench, toy, tmp_pa
     last_bin = card.changed(bins={card.bins.variable: card.bins.edges[-2:]}, precision=3e-4, seed=7)
     again = make_grid(last_bin, tmp_path / path.name).path
     assert bench.convolve(again, *toy)[0] == pytest.approx(bench.convolve(path, *toy)[-1], rel=1.5e-3)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_shipped_card_is_a_checked_one_but_for_what_its_name_says(name):
+    """Z and H at 14 TeV are checked against MCFM, and the W+ card against MadGraph."""
+    process, tev = name.removesuffix("TEV").split("_")
+    tev, checked = tev.replace("P", "."), GridCard.read(f"{process.replace('WM', 'WP')}_14TEV")
+    card, process = GridCard.read(name), {"WP": "W+", "WM": "W-"}.get(process, process)
+    assert card == checked.changed(process=process, energy=1000 * float(tev), description=card.description)
+    assert card.description.startswith(f"p p -> {process}") and f" at {tev} TeV" in card.description
 
 
 def test_an_asymmetric_grid_evolves_to_a_table_with_the_same_prediction(bench, make, nnpdf40):
