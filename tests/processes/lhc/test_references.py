@@ -26,7 +26,13 @@ def test_the_14_tev_grids_give_mcfms_values(bench, nnpdf40, tmp_path):
         assert ours == pytest.approx(bench.MCFM[name], rel=2e-3), name
 
 
-@pytest.mark.parametrize("name", NAMES)
+def test_the_whole_mass_spectrum_holds_the_z_grids_bins(bench, toy):
+    whole, peak = (bench.convolve(SHIPPED / f"{name}_14TEV.pineappl.lz4", *toy) for name in ("DY", "Z"))
+    first = GridCard.read("DY_14TEV").bins.edges.index(60)
+    assert len(whole) == 38 and whole[first : first + len(peak)] == pytest.approx(peak, rel=1.5e-3)
+
+
+@pytest.mark.parametrize("name", [*NAMES, "DY_14TEV"])
 def test_a_shipped_grid_is_precise_and_is_what_its_card_makes(bench, toy, tmp_path, name):
     card, path = GridCard.read(name), SHIPPED / f"{name}.pineappl.lz4"
     metadata = read_grid(path).metadata
