@@ -128,7 +128,7 @@ class Seeds(Settings):
     @model_validator(mode="before")
     @classmethod
     def _one_for_all(cls, data: Any) -> Any:
-        return dict.fromkeys(cls.model_fields, data) if isinstance(data, int) else data
+        return dict.fromkeys(cls.model_fields, data) if isinstance(data, int | str) else data
 
 
 class Runcard(Settings):
