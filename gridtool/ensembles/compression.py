@@ -10,16 +10,18 @@ from gridtool.ensembles.accuracy import Moments, judge, tuning_moments
 from gridtool.ensembles.estimators import NAMES, estimates, influences, some_pairs, standardised
 from gridtool.ensembles.linear import restated
 from gridtool.ensembles.points import Points
+from gridtool.ensembles.products import factors, products
 from gridtool.ensembles.result import Figures, Result
 from gridtool.ensembles.sampling import require_replicas
 from gridtool.ensembles.swaps import best_subset
 from gridtool.lha import PDFSet, subset
 
-STEPS = 50_000
+STEPS = 400_000
 _RANDOM_SUBSETS = 200
-_IMPORTANCE = {"mean": 4.0, "width": 4.0}
-"""The weights of the estimators that every user of a set relies on; the others have 1."""
-_OUTSIDE_CORE = 0.3
+_IMPORTANCE = {"mean": 4.0, "width": 4.0, "kurtosis": 2.0}
+"""Weights other than 1. Every user relies on the first two, and the kurtosis is the hardest to keep."""
+_OUTSIDE_CORE, _PRODUCT = 0.3, 10.0
+"""The weights of a point outside the core, and of a product of PDFs; a point in the core has 1."""
 
 
 def _kernel(z: Floats, weights: Floats, size: int, rng: np.random.Generator) -> Floats:
@@ -60,9 +62,11 @@ def choose(pdf: PDFSet, count: int, rng: np.random.Generator, steps: int = STEPS
     points, moments = tuning_moments(pdf)
     if count == total:
         return 1 + np.arange(count)
-    z = standardised(moments.deviations[:, moments.varies])
-    kernel = _kernel(z, np.where(points.core[moments.varies], 1, _OUTSIDE_CORE), count, rng)
-    return 1 + best_subset(kernel, count, min(steps, count * (total - count)), rng)
+    hadronic = Moments.of(pdf, products(factors(pdf)))
+    z = standardised(np.hstack([each.deviations[:, each.varies] for each in (moments, hadronic)]))
+    weights = np.where(points.core[moments.varies], 1, _OUTSIDE_CORE)
+    kernel = _kernel(z, np.append(weights, np.full(hadronic.varies.sum(), _PRODUCT)), count, rng)
+    return 1 + best_subset(kernel, count, min(steps, 20 * count * (total - count)), rng)
 
 
 def _against_random(pdf: PDFSet, kept: Ints, rng: np.random.Generator) -> dict[str, dict[str, float]]:

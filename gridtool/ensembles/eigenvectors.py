@@ -12,7 +12,7 @@ from gridtool.common.errors import InputError
 from gridtool.ensembles.accuracy import Moments, judge, tuning_moments
 from gridtool.ensembles.gaussianity import non_gaussian
 from gridtool.ensembles.linear import identity, recombined
-from gridtool.ensembles.points import Points
+from gridtool.ensembles.orientation import away_from_zero, balanced
 from gridtool.ensembles.result import Figures, Result
 from gridtool.lha import ONE_SIGMA, PDFSet
 
@@ -62,23 +62,14 @@ def _built(pdf: PDFSet, directions: Floats, positive: bool) -> PDFSet:
     level = errors.level if errors.envelopes else ONE_SIGMA
     steps = errors.scale(level) * directions @ errors.deviations(members)
     centre = errors.central(members)
-    if positive or pdf.metadata.force_positive:
-        steps *= _safer_signs(pdf, centre, steps)[:, None]
     how = f"{len(steps)} symmetric eigenvectors of {pdf.name}" + ", never negative" * positive
     keys = {"ErrorType": "symmhessian", "ErrorConfLevel": round(level, 6)}
     made = recombined(pdf, np.vstack([centre, centre + steps]), how, keys)
     return _never_negative(made) if positive else made
 
 
-def _safer_signs(pdf: PDFSet, centre: Floats, steps: Floats) -> Floats:
-    """For each of `steps[k, member]`, the sign with which less of the width lies below zero."""
-    values = Points.for_tuning(pdf).values(pdf)
-    moments, core = Moments.of(pdf, values), values[: len(centre)]
-    middle, shifts = (
-        weights @ core[:, moments.varies] / moments.width[moments.varies] for weights in (centre, steps)
-    )
-    up, down = ((np.maximum(sign * shifts, -middle.clip(0)) ** 2).sum(axis=1) for sign in (1, -1))
-    return np.where(up >= down, 1.0, -1.0)
+def _oriented(pdf: PDFSet, directions: Floats, positive: bool) -> Floats:
+    return (away_from_zero if positive or pdf.metadata.force_positive else balanced)(pdf, directions)
 
 
 def _never_negative(pdf: PDFSet) -> PDFSet:
@@ -127,6 +118,7 @@ def _for_cross_sections(
 
     for leading in range(enough, min(len(own), enough + _MORE_TRIES) + 1):
         directions = np.linalg.qr(np.vstack([own[:leading], principal]).T)[0].T[: count or leading]
+        directions = _oriented(pdf, directions, positive)
         # A cross section is not quite linear in the PDFs. One step of Newton's method takes out the rest.
         first = directions[:leading]
         aimed, reached = first @ deviations, convolved(first)[1].deviations[:, wanted.varies]
@@ -179,7 +171,7 @@ def hessian(
     else:
         fine, core = _losses(principal, moments) <= tolerance, points.core[moments.varies]
         enough = (fine.mean(axis=1) >= _SHARE) & (fine[:, core].sum(axis=1) >= _SHARE * core.sum())
-        made = _built(pdf, principal[: eigenvectors or _fewest(enough)], positive)
+        made = _built(pdf, _oriented(pdf, principal[: eigenvectors or _fewest(enough)], positive), positive)
     if positive and not pdf.metadata.force_positive:
         notes.append(
             f"The set has ForcePositive: 1, so LHAPDF also gives zero for negative values below x = {LARGE_X}."

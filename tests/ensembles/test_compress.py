@@ -20,7 +20,7 @@ def many(toy):
 
 @pytest.fixture(scope="module")
 def few(many):
-    return compress(many, 100, steps=10_000)
+    return compress(many, 100, steps=50_000)
 
 
 def test_lhapdf_finds_the_widths_and_means_kept(many, few, saved, seen):
@@ -76,7 +76,7 @@ def test_the_search_finds_the_best_of_all_subsets(size):
     rng = np.random.default_rng(size)
     features = rng.standard_normal((14, 9))
     best = min(combinations(range(14), size), key=lambda rows: (features[list(rows)].sum(axis=0) ** 2).sum())
-    assert tuple(best_subset(features @ features.T, size, 500, rng)) == best
+    assert tuple(best_subset(features @ features.T, size, 3000, rng)) == best
 
 
 def test_an_absurd_member_0_changes_nothing_and_the_seed_fixes_the_choice(toy):
