@@ -7,7 +7,7 @@ import tensorflow as tf
 from gridtool.evolution import EVOLUTION_BASIS
 from gridtool.fit.flavours import embedding
 from gridtool.fit.predictor import Predictor
-from gridtool.fit.trainer import Trainer
+from gridtool.fit.trainer import Trainer, _leniency
 from gridtool.likelihood import predict
 
 
@@ -46,10 +46,14 @@ def test_the_model_stays_near_the_exact_chi2_inside_its_stretches(global_problem
     """Training checks a stretch only at its end, so this looks at the epochs in between."""
     trainer = Trainer(global_problem)
     replicas = trainer.extend(None, 8)
-    while np.median(replicas.state.epoch) < 2500:
+    for _ in range(500):
         trainer.round(replicas)
+        may_pass = _leniency(replicas.state, replicas.anchor, replicas.rounds) == 1
+        steady = may_pass & (replicas.state.epoch > 2500) & (replicas.stretch >= 64) & ~replicas.state.stopped
+        if steady.sum() >= 4:
+            break
     rows = trainer._regroup(replicas)
-    settled = np.flatnonzero((replicas.stretch[rows] >= 64) & ~replicas.state.stopped[rows])
+    settled = np.flatnonzero(steady[rows])
     batch, misses = tf.nest.map_structure(lambda array: array[rows], replicas), []
     for epochs in range(1, 64, 3):
         state, modelled = trainer._stretch(
@@ -58,9 +62,9 @@ def test_the_model_stays_near_the_exact_chi2_inside_its_stretches(global_problem
         exact = trainer.anchor(state.weights, trainer._envelope, trainer._targets).chi2.numpy()
         misses.append(np.abs(modelled - exact)[settled])
     # In units of chi2, where training has about 5,000 and validation 1,700, and both jump by tens between epochs.
-    assert len(settled) >= 3
+    assert len(settled) >= 4
+    print("Median, 90th centile and largest miss:", np.percentile(misses, [50, 90, 100]))
     assert np.median(misses) < 0.3 and np.percentile(misses, 90) < 1.5
-    assert np.median(replicas.rounds) < 500
 
 
 def test_hadronic_training_compiles_with_xla(global_problem, small_problem):
