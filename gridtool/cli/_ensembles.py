@@ -51,15 +51,16 @@ def save(
     )
 
 
-def show(made: Result | PDFSet, folder: Path, as_json: bool, **more: str) -> None:
+def show(
+    made: Result | PDFSet, folder: Path, as_json: bool, notes: Sequence[str] = (), /, **more: str
+) -> None:
     """Say what was written and, if anything was lost, how much."""
     pdf, result = (made.pdf, made) if isinstance(made, Result) else (made, None)
-    for note in result.notes if result else ():
+    for note in result.notes if result else notes:
         _log.warning(note)
     if as_json:
-        _shared.print_json(
-            {"set": str(folder), "members": len(pdf), **(result.as_dict() if result else {}), **more}
-        )
+        own = result.as_dict() if result else {"warnings": list(notes)}
+        _shared.print_json({"set": str(folder), "members": len(pdf), **own, **more})
         return
     click.echo(f"Wrote {folder}: {pdf.metadata.description}.")
     for table in result.tables if result else ():

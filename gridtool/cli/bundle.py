@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from gridtool.cli import _ensembles, _shared
-from gridtool.ensembles import bundle
+from gridtool.ensembles import bundle, bundle_notes
 from gridtool.lha import load
 
 
@@ -29,4 +29,4 @@ def command(
     _ensembles.check_paths([source, *varied], output, force)
     inputs = [load(source), *(load(name, [number]) for name, number in zip(varied, members, strict=True))]
     made = bundle(*inputs)
-    _ensembles.show(made, _ensembles.save(made, inputs, output, force), as_json)
+    _ensembles.show(made, _ensembles.save(made, inputs, output, force), as_json, bundle_notes(made))

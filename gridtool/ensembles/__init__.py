@@ -1,7 +1,7 @@
 """Set in, set out: Hessian conversion, replicas, compression, combination and bundles."""
 
 from gridtool.ensembles.accuracy import Accuracy, Moments, judge
-from gridtool.ensembles.bundles import bundle, extract
+from gridtool.ensembles.bundles import bundle, bundle_notes, extract
 from gridtool.ensembles.combination import Combination, combine, variance_split
 from gridtool.ensembles.compression import compress
 from gridtool.ensembles.eigenvectors import hessian
@@ -14,6 +14,7 @@ __all__ = [
     "Moments",
     "Result",
     "bundle",
+    "bundle_notes",
     "combine",
     "compress",
     "extract",

@@ -6,7 +6,16 @@ from dataclasses import replace
 from gridtool.common.errors import InputError
 from gridtool.ensembles.agreement import alphas_mz, theory_differences
 from gridtool.ensembles.linear import restated
-from gridtool.lha import PDFSet, chosen_members, member, subset, variations, with_variation, with_variations
+from gridtool.lha import (
+    ONE_SIGMA,
+    PDFSet,
+    chosen_members,
+    member,
+    subset,
+    variations,
+    with_variation,
+    with_variations,
+)
 
 
 def _described(pdf: PDFSet, how: str, keys: dict[str, object] | None = None) -> PDFSet:
@@ -41,6 +50,18 @@ def bundle(pdf: PDFSet, first: PDFSet, second: PDFSet) -> PDFSet:
     how = f"{pdf.name}, then two members with alpha_s(M_Z) = {low:g} and {high:g}"
     kept = {"GridtoolReplicas": pdf.metadata.as_keys().get("GridtoolReplicas")}
     return _described(with_variation(pdf, "as", down, up), how, kept)
+
+
+def bundle_notes(pdf: PDFSet) -> list[str]:
+    """That the `+as` members of a set are not read as one standard deviation, if its level is another."""
+    errors = pdf.errors
+    if abs(errors.level - ONE_SIGMA) < 1e-3:
+        return []
+    return [
+        f"{pdf.name} is a {errors.level:g}% set, so LHAPDF reads the new members as a {errors.level:g}% interval "
+        f"too: the alpha_s error at 68% is {errors.scale():.3f} times their shift. If they are one standard "
+        "deviation, convert the set to 68% first, with `gridtool hessian`."
+    ]
 
 
 def _whole_variations(pdf: PDFSet, chosen: set[int]) -> list[tuple[str, Sequence[PDFSet]]]:

@@ -164,8 +164,8 @@ def combine(
     sizes = [pdf.errors.core for pdf in pdfs if pdf.errors.kind == "replicas"]
     count = min([REPLICAS, *sizes]) if replicas is None else replicas
     require_replicas(count)
-    couplings = coupling_differences(pdfs)
-    notes = [f"The inputs differ in {what}." for what in theory_differences(pdfs) + couplings]
+    differences = theory_differences(pdfs) + coupling_differences(pdfs)
+    notes = [f"The inputs differ in {what}." for what in differences]
     if notes and not allow_mismatch:
         raise InputError(f"{' '.join(notes)} Use sets that agree, or add --allow-mismatch to combine these.")
     for pdf in pdfs:
@@ -180,7 +180,7 @@ def combine(
     keys: list[dict[str, Any]] = [{}]
     for pdf in pdfs:
         kept = _fill(blocks, slice(len(keys), len(keys) + count), pdf, knots, rng)
-        own = knots.alphas_keys(knots.alphas(pdf, MZ), MZ) if couplings else {}
+        own = knots.alphas_keys(knots.alphas(pdf, MZ), MZ) if differences else {}
         sources = [f"{pdf.name}/{number}" for number in kept] or [pdf.name] * count
         keys += [{"GridtoolSource": source, **own} for source in sources]
     for block in blocks:

@@ -115,8 +115,16 @@ def replicas(
     weights = np.vstack([weights.mean(axis=0), weights])
     blocks = [_lognormal(pdf, b, weights, draws != "plain") for b in blocks] if form == "lognormal" else []
     how = f"{count} {form} replicas of {pdf.name}"
-    made = recombined(pdf, weights, how, {"ErrorType": "replicas"}, blocks)
+    # A floor would cut off the replicas' lower tail, and so raise their mean and narrow them.
+    unfloored = pdf.metadata.force_positive and form != "lognormal"
+    keys = {"ErrorType": "replicas"} | ({"ForcePositive": 0} if unfloored else {})
+    made = recombined(pdf, weights, how, keys, blocks)
     notes = level_notes(pdf) + count_notes(pdf, count) * (draws == "exact")
+    if unfloored:
+        notes.append(
+            f"{pdf.name} has ForcePositive, but replicas with its mean and width can be negative, so they do "
+            "not. For replicas that stay positive, use --form lognormal."
+        )
     if form == "symmetric":
         notes += non_gaussian(pdf)[1]
     elif form == "asymmetric" and pdf.errors.kind == "symmhessian":

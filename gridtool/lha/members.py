@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate
+from typing import Any
 
 from gridtool.common.errors import InputError
 from gridtool.lha.block import Grid, joined, one_member
@@ -42,6 +43,16 @@ def variations(pdf: PDFSet) -> list[Variation]:
         ("*".join(envelope), [member(pdf, row) for row in range(start, start + size)])
         for envelope, start, size in zip(errors.envelopes, starts, sizes, strict=False)
     ]
+
+
+def shared_couplings(pdf: PDFSet) -> dict[str, Any]:
+    """The alpha_s keys and masses that member 0 and every error member state alike in their own headers."""
+    first, *others = pdf.member_keys[: pdf.errors.core + 1]
+    return {
+        key: value
+        for key, value in first.items()
+        if key.startswith(_COUPLING_KEYS) and all(other.get(key) == value for other in others)
+    }
 
 
 def with_variations(pdf: PDFSet, added: Iterable[Variation]) -> PDFSet:
@@ -87,7 +98,7 @@ def subset(pdf: PDFSet, replicas: Sequence[int]) -> PDFSet:
     if few.other_grids:
         raise InputError(f"{pdf.name}: the replicas have different knots. Choose some that share them.")
     for block in few.blocks:
-        block.xf[0] = block.xf[1:].mean(axis=0)
+        block.xf[0] = (block.xf[1:].clip(0) if pdf.metadata.force_positive else block.xf[1:]).mean(axis=0)
     return with_variations(
         replace(few, member_keys=(pdf.member_keys[0], *few.member_keys[1:])), variations(pdf)
     )

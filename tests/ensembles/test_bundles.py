@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -114,3 +116,16 @@ def test_what_would_make_a_wrong_error_is_refused(toy, variations):
     ]:
         with pytest.raises(InputError, match=message):
             extract(bundle(pdf, down, up), members)
+
+
+def test_bundling_says_when_the_members_are_not_read_as_one_sigma(toy, variations, saved, gridtool, tmp_path):
+    varied = [saved(each) for each in variations]
+
+    def warnings(name, **keys):
+        source = saved(toy(5, "hessian", **keys), name)
+        return json.loads(
+            gridtool("bundle", source, *varied, "-o", tmp_path / f"{name}_as", "--json").stdout
+        )["warnings"]
+
+    assert warnings("usual") == []
+    assert "0.608 times their shift" in warnings("wide", error_conf_level=90)[0]

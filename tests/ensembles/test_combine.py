@@ -129,3 +129,11 @@ def test_the_report_splits_the_variance_and_shows_the_plane(inputs, saved, gridt
     assert float(row["variance"]) == pytest.approx(np.var(centres), rel=1e-5)
     assert gridtool("combine", *folders, "-o", tmp_path / "all", "--force", "--no-report").exit_code == 0
     assert not (tmp_path / "all" / "report.html").exists()
+
+
+def test_replicas_of_another_order_keep_their_running(toy):
+    first = toy(4)
+    steeper = 0.118 * (np.array(first.metadata.alphas_vals) / 0.118) ** 1.1
+    pdfs = [first, toy(4, seed=1, order_qcd=1, alphas_vals=steeper)]
+    wanted = np.repeat([pdf.alphas(1.5)[0, 0] for pdf in pdfs], 3)
+    np.testing.assert_allclose(combine(pdfs, allow_mismatch=True).pdf.alphas(1.5)[1:, 0], wanted, rtol=1e-6)

@@ -88,3 +88,10 @@ def test_an_absurd_member_0_changes_nothing_and_the_seed_fixes_the_choice(toy):
 def test_all_the_replicas_can_be_kept(toy):
     result = compress(toy(4), 3)
     assert result.details["kept"] == [1, 2, 3] and result.accuracy["all"].width_worst < 1e-12
+
+
+def test_member_0_is_the_mean_of_what_force_positive_leaves(toy):
+    few = compress(toy(21, size=1.5, force_positive=1), 10).pdf
+    values = few.xf(few.blocks[1].x, few.blocks[1].q)
+    assert few.blocks[1].xf.min() < 0
+    np.testing.assert_allclose(values[0], values[1:].mean(axis=0), atol=1e-12)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -70,3 +72,20 @@ def test_lognormal_replicas_are_positive_with_the_same_mean_and_width(toy):
 def test_an_unknown_form_is_refused(toy):
     with pytest.raises(InputError, match="Did you mean 'lognormal'"):
         replicas(toy(5, "hessian"), form="log-normal")
+
+
+def test_force_positive_does_not_cut_off_the_lower_tail(toy, saved, seen):
+    pdf = toy(9, "symmhessian", size=0.5, force_positive=1)
+    result = replicas(pdf, 200)
+    made, wanted = seen(saved(result.pdf, "drawn")), seen(saved(pdf))
+    assert made.members.min() < 0 < wanted.members.min() and "--form lognormal" in result.notes[0]
+    np.testing.assert_allclose([made.centre, made.width], [wanted.centre, wanted.width], rtol=1e-6)
+    assert replicas(pdf, 20, form="lognormal").pdf.metadata.force_positive == 1
+
+
+def test_a_coupling_that_only_the_members_state_is_kept(toy, saved, seen):
+    pdf = toy(5, "hessian", alphas_type="ode", alphas_order_qcd=3, alphas_qs=None, alphas_vals=None)
+    pdf = replace(
+        pdf, member_keys=[{"AlphaS_MZ": 0.12, "AlphaS_Reference": 0.12, "AlphaS_MassReference": 91.1876}] * 5
+    )
+    np.testing.assert_allclose(seen(saved(replicas(pdf, 4).pdf)).alphas, 0.12, rtol=1e-4)
