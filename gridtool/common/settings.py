@@ -68,7 +68,9 @@ class Settings(BaseModel):
                 if key not in known:
                     remedy = did_you_mean(str(key), sorted(known)) or f" Known: {', '.join(sorted(known))}."
                     raise ValueError(f"unknown key '{key}'.{remedy}")
-            sections = {n for n, field in cls.model_fields.items() if isinstance(field.default, BaseModel | tuple)}
+            sections = {
+                n for n, field in cls.model_fields.items() if isinstance(field.default, BaseModel | tuple)
+            }
             data = {key: value for key, value in data.items() if value is not None or key not in sections}
         return data
 

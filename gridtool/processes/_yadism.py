@@ -19,7 +19,8 @@ def require(package: str = "yadism") -> None:
     """Say how to get a package of the extra `dis`, if it is not installed."""
     if importlib.util.find_spec(package) is None:
         raise InputError(
-            f"Making DIS tables needs {package}, which is not installed. In gridtool's folder, run: pip install '.[dis]'"
+            f"Making DIS tables needs {package}, which is not installed. "
+            "In gridtool's folder, run: pip install '.[dis]'"
         )
 
 
