@@ -157,7 +157,7 @@ class Runcard(Settings):
 
     @model_validator(mode="after")
     def _one_kind_of_split(self) -> Self:
-        for entry in (*self.data.datasets, *self.data.own):
+        for entry in self.data.datasets + self.data.own:
             if self.training.diagonal_basis and entry.frac != DatasetInput.model_fields["frac"].default:
                 raise ValueError(
                     f"'frac' of {entry.dataset} has no effect when eigenmodes are split. "
