@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from gridtool.common.arrays import Floats, Ints
+from gridtool.common.arrays import Bools, Floats, Ints
 from gridtool.common.threads import on_all_cores
 from gridtool.fit.constraints import EPOCHS_PER_STAGE
 from gridtool.fit.objective import Objective, Targets
@@ -23,6 +23,7 @@ _CPU_TILE = 16  # Replicas that one core steps together.
 _LAST_TILE = 4  # The same, once few are left.
 _LONGEST_STRETCH = 128
 _FIRST_LENIENCY, _ROUNDS_TO_DOUBLE_IT = 4, 30
+_MISS_AT_BEST, _FALL_TO_BEST = 0.001, 0.05  # Shares of the validation chi2.
 _ALWAYS_SMALL = 0.002  # A curvature term counts as at least this share of the chi2.
 
 
@@ -65,6 +66,17 @@ def _leniency(state: State, anchor: Anchor, rounds: Ints) -> Floats:
     """
     far = (state.best_epoch < 0) & (anchor.chi2[:, 1] > state.best_chi2)
     return np.where(far, _FIRST_LENIENCY * 2 ** np.minimum(rounds / _ROUNDS_TO_DOUBLE_IT, 30), 1)
+
+
+def _doubtful_best(before: Replicas, state: State, end: Anchor, modelled: Floats) -> Bools:
+    """`[replica]`: whether the model picked a best epoch where it may be off by more than neighbouring epochs differ.
+
+    On the way down from a spike, a miss that is small beside the fall would be a record that no true epoch beats.
+    """
+    with np.errstate(all="ignore"):
+        miss, fall = np.abs(modelled - end.chi2)[:, 1], before.anchor.chi2[:, 1] - state.best_chi2
+        trusted = (miss < _MISS_AT_BEST * state.best_chi2) & (fall < _FALL_TO_BEST * state.best_chi2)
+    return (state.best_epoch > before.state.epoch) & ~trusted
 
 
 class Trainer:
@@ -125,10 +137,11 @@ class Trainer:
 
         error = _model_error(before.anchor, anchor, modelled)
         tolerance = self.problem.runcard.training.tolerance * _leniency(state, anchor, before.rounds)
-        accepted = (error < tolerance) | (before.stretch <= 1)
+        close = (error < tolerance) & ~_doubtful_best(before, state, anchor, modelled)
+        accepted = close | (before.stretch <= 1)
         state.stopped[~np.isfinite(anchor.chi2).all(axis=1)] = True
         _assign((replicas.state, replicas.anchor), rows[accepted], _rows((state, anchor), accepted))
-        stretch = np.where(error < tolerance, 2 * before.stretch, before.stretch // 2)
+        stretch = np.where(close, 2 * before.stretch, before.stretch // 2)
         replicas.stretch[rows] = stretch.clip(1, _LONGEST_STRETCH)
         replicas.rounds[rows] += 1
         epoch = replicas.state.epoch[rows]

@@ -5,9 +5,10 @@ import pytest
 import tensorflow as tf
 
 from gridtool.evolution import EVOLUTION_BASIS
+from gridtool.fit.ensemble import _assess
 from gridtool.fit.flavours import embedding
 from gridtool.fit.predictor import Predictor
-from gridtool.fit.trainer import Trainer, _leniency
+from gridtool.fit.trainer import Trainer
 from gridtool.likelihood import predict
 
 
@@ -42,29 +43,17 @@ def test_regrouped_tables_give_the_same_predictions_and_gradients(global_problem
     )
 
 
-def test_the_model_stays_near_the_exact_chi2_inside_its_stretches(global_problem):
-    """Training checks a stretch only at its end, so this looks at the epochs in between."""
+def test_the_model_gives_the_exact_chi2_at_each_best_epoch(global_problem):
+    """Training checks a stretch only at its end, and the best epochs lie in between."""
     trainer = Trainer(global_problem)
-    replicas = trainer.extend(None, 8)
-    for _ in range(500):
+    replicas = trainer.extend(None, 16)
+    while replicas.state.stopped.sum() < 14:
         trainer.round(replicas)
-        may_pass = _leniency(replicas.state, replicas.anchor, replicas.rounds) == 1
-        steady = may_pass & (replicas.state.epoch > 2500) & (replicas.stretch >= 64) & ~replicas.state.stopped
-        if steady.sum() >= 4:
-            break
-    rows = trainer._regroup(replicas)
-    settled = np.flatnonzero(steady[rows])
-    batch, misses = tf.nest.map_structure(lambda array: array[rows], replicas), []
-    for epochs in range(1, 64, 3):
-        state, modelled = trainer._stretch(
-            batch._replace(stretch=np.full(len(rows), epochs, np.int32)), settled
-        )
-        exact = trainer.anchor(state.weights, trainer._envelope, trainer._targets).chi2.numpy()
-        misses.append(np.abs(modelled - exact)[settled])
-    # In units of chi2, where training has about 5,000 and validation 1,700, and both jump by tens between epochs.
-    assert len(settled) >= 4
-    print("Median, 90th centile and largest miss:", np.percentile(misses, [50, 90, 100]))
-    assert np.median(misses) < 0.3 and np.percentile(misses, 90) < 1.5
+    rows = np.flatnonzero(replicas.state.best_epoch >= 0)
+    exact = [record.chi2_validation for record in _assess(global_problem, replicas, rows)]
+    misses = np.abs(exact - replicas.state.best_chi2[rows])
+    # In units of chi2, which is about 1,700 and jumps by tens between epochs.
+    assert len(rows) >= 12 and np.median(misses) < 0.3 and misses.max() < 5
 
 
 def test_hadronic_training_compiles_with_xla(global_problem, small_problem):

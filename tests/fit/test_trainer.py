@@ -96,6 +96,15 @@ def test_only_a_replica_that_cannot_pass_gets_a_wider_tolerance(trainer):
     assert leniency.tolist() == [4, 16, 1, 1]
 
 
+def test_a_best_epoch_is_doubted_after_a_spike_or_a_miss(trainer):
+    before = trainer.extend(None, 5)
+    before.anchor.chi2[:, 1] = [1710, 5000, 1710, 5000, 5000]
+    state = before.state._replace(best_chi2=np.full(5, 1700.0), best_epoch=np.array([9, 9, 9, 0, -1]))
+    modelled = before.anchor.chi2 + np.array([[0.5], [0.5], [30], [30], [30]])
+    doubtful = trainer_module._doubtful_best(before, state, before.anchor, modelled)
+    assert doubtful.tolist() == [False, True, True, False, False]
+
+
 def test_a_replica_is_the_same_in_any_batch(trainer):
     alone, among = first_steps(trainer, 2), first_steps(trainer, 19)
     np.testing.assert_array_equal(alone.exponents, among.exponents[:2])
