@@ -9,16 +9,13 @@ each with its part's own covariance. So a replica needs inverses only of the siz
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
-from scipy.linalg import block_diag, cholesky, lapack
 
 from gridtool.common.arrays import Bools, Floats, Ints
-
-_SMALLEST_GROUP = 250  # Points. Smaller blocks are merged: each group costs a few operations.
+from gridtool.fit.groups import independent_groups, inverse_root
 
 
 def draw_mask(rng: np.random.Generator, sizes: Sequence[int], fractions: Sequence[float]) -> Bools:
@@ -38,46 +35,12 @@ class HeldOut(NamedTuple):
     covariance_root: Any
 
 
-@dataclass(frozen=True)
-class _Group:
-    """Points that are independent of all others, and the basis in which they are split.
-
-    `basis` takes residuals there: it divides by sigma (a vector) or projects on eigenmodes (a matrix).
-    """
-
-    points: Ints
-    basis: Floats
-    covariance: Floats
-    precision: Floats
-
-
-def _inverse_root(matrix: Floats) -> Floats:
-    return lapack.dtrtri(cholesky(matrix, lower=True), lower=True)[0] if matrix.size else matrix
-
-
-def _group(blocks: Sequence[tuple[Ints, Floats]], eigenmodes: bool) -> _Group:
-    points = np.concatenate([points for points, _ in blocks])
-    covariance = block_diag(*(matrix for _, matrix in blocks))
-    sigma = np.sqrt(np.diag(covariance))
-    correlation = covariance / np.outer(sigma, sigma)
-    if eigenmodes:
-        eigenvalues, vectors = np.linalg.eigh(correlation)
-        return _Group(points, vectors / np.sqrt(eigenvalues) / sigma[:, None], *[np.eye(len(points))] * 2)
-    root = _inverse_root(correlation)
-    return _Group(points, 1 / sigma, correlation, root.T @ root)
-
-
 class Splitter:
     """Splits points, or the eigenmodes of their correlation matrix, given the covariance's independent blocks."""
 
     def __init__(self, blocks: Sequence[tuple[Ints, Floats]], eigenmodes: bool) -> None:
-        merged: list[list[tuple[Ints, Floats]]] = []
-        for block in sorted(blocks, key=lambda block: -len(block[0])):
-            if not merged or sum(len(points) for points, _ in merged[-1]) >= _SMALLEST_GROUP:
-                merged.append([])
-            merged[-1].append(block)
-        self._groups = [_group(part, eigenmodes) for part in merged]
-        self.groups = len(merged)
+        self._groups = independent_groups(blocks, eigenmodes)
+        self.groups = len(self._groups)
 
     def hold_out(self, trains: Bools) -> list[HeldOut]:
         """What `forms` needs for a replica whose training mask is `trains[point]`."""
@@ -85,7 +48,7 @@ class Splitter:
         for group in self._groups:
             held = np.flatnonzero(~trains[group.points])
             roots = (
-                _inverse_root(matrix[np.ix_(held, held)]) for matrix in (group.precision, group.covariance)
+                inverse_root(matrix[np.ix_(held, held)]) for matrix in (group.precision, group.covariance)
             )
             parts.append(HeldOut(held, *roots))
         return parts
