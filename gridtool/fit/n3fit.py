@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 from gridtool.common.settings import Settings
 from gridtool.fit import settings as own
 from gridtool.fit.settings import Count, Fraction, Positive, Seed
-from gridtool.likelihood.entries import OwnDataset
+from gridtool.likelihood.entries import Names, OwnDataset
 from gridtool.likelihood.selection import Constraint, DatasetInput, Rule
 
 
@@ -111,7 +111,8 @@ class N3fitRuncard(Settings):
 
     description: str = own.Runcard.model_fields["description"].default
     dataset_inputs: tuple[DatasetInput, ...]
-    own: tuple[OwnDataset, ...] = ()  # gridtool's addition
+    own: tuple[OwnDataset, ...] = ()  # This and the next are gridtool's additions.
+    held_out: Names = ()
     datacuts: _Cuts
     theory: _Theory
     parameters: _Parameters
@@ -178,6 +179,7 @@ class N3fitRuncard(Settings):
             "data": {
                 "datasets": datasets,
                 "own": self.own,
+                "held_out": self.held_out,
                 **self.datacuts.model_dump(include={"q2min", "w2min", "maxTau"}, exclude_none=True),
                 "rules": self.added_filter_rules,
                 "drop_internal_rules": self.drop_internal_rules,

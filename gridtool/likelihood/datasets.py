@@ -1,12 +1,14 @@
 """Measurements after cuts, laid end to end in one vector."""
 
 import logging
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 import numpy as np
 
 from gridtool.common.arrays import Floats, Ints
-from gridtool.common.errors import InputError
+from gridtool.common.errors import InputError, did_you_mean
 from gridtool.common.progress import progress
 from gridtool.likelihood.catalogue import current_name
 from gridtool.likelihood.cuts import Cuts
@@ -56,13 +58,35 @@ class Dataset:
         return self.measurement.uncertainties[self.kept]
 
 
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    """Whether a dataset's name is among `patterns`, in which * is any text. Case does not count.
+
+    >>> matches("HERA_CC_318GEV_EP-SIGMARED", ["hera_*"]), matches("HERA_CC_318GEV_EP-SIGMARED", ["HERA"])
+    (True, False)
+    """
+    return any(fnmatchcase(name.upper(), current_name(pattern)[0].upper()) for pattern in patterns)
+
+
+def matching(names: Sequence[str], patterns: Sequence[str], key: str) -> list[str]:
+    """The `names` that match. A pattern that matches none is refused, as a fault in the setting `key`."""
+    for pattern in patterns:
+        if not any(matches(name, [pattern]) for name in names):
+            starts = sorted({f"{name.partition('_')[0]}_*" if "_" in name else name for name in names})
+            remedy = did_you_mean(pattern, [*names, *starts]) or f" Choose among {', '.join(starts)}."
+            raise InputError(f"{key}: '{pattern}' matches none of the datasets.{remedy}")
+    return [name for name in names if matches(name, patterns)]
+
+
 def load_datasets(selection: Selection, cuts: Cuts) -> tuple[Dataset, ...]:
     """The selected measurements after cuts. One that loses all its points is left out, with a warning."""
     datasets, start = [], 0
     entries: list[DatasetInput | OwnDataset] = [*selection.datasets, *selection.own]
     found = [*measurements(selection, "datasets"), *measurements(selection, "own")]
     check_shared(selection.own, found)
+    held_out = matching([measurement.name for measurement in found], selection.held_out, "held_out")
     for entry, measurement in zip(entries, found, strict=True):
+        if measurement.name in held_out:
+            continue
         kept = cuts.kept(measurement)
         if len(kept) == 0:
             _log.warning("No point of %s passes the cuts, so it is left out.", measurement.name)
@@ -76,7 +100,7 @@ def load_datasets(selection: Selection, cuts: Cuts) -> tuple[Dataset, ...]:
         datasets.append(dataset)
         start += len(kept)
     if not datasets:
-        raise InputError("No data point is selected. List some datasets, or loosen the cuts.")
+        raise InputError("No data point is selected. List some datasets, hold fewer out, or loosen the cuts.")
     return tuple(datasets)
 
 

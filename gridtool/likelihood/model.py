@@ -121,8 +121,9 @@ class Likelihood:
 
         What files hold counts, and where they lie does not.
         """
-        settings = self.selection.model_dump(mode="json", exclude={"own"})
+        settings = self.selection.model_dump(mode="json", exclude={"own", "held_out"})
         parts: list[object] = [settings, self.theory.digest(*self._files), *self._own_keys]
+        parts += [dataset.name for dataset in self.datasets if self.selection.held_out]
         parts += [(entry.name, entry.cfac, entry.frac) for entry in self.selection.own]
         for each, kept, _ in self._jobs:
             parts += [each.values, each.uncertainties, each.types, each.multiplicative, kept]

@@ -99,10 +99,12 @@ class Selection(Settings):
     `datasets` are nnpdf-data's, and `own` the user's, which come after them.
     `rules` are added to NNPDF's default rules, which read `q2min` and `w2min` (GeV^2) and `maxTau`.
     `drop_internal_rules` names datasets whose own default rules are left out.
+    `held_out` names some of `datasets` and `own`, with * for any text, that stay out of the likelihood.
     """
 
     datasets: tuple[DatasetInput, ...] = ()
     own: tuple[OwnDataset, ...] = ()
+    held_out: Names = ()
     q2min: float = Field(3.49, ge=0)
     w2min: float = Field(12.5, ge=0)
     maxTau: float = Field(0.08, gt=0)
