@@ -1,0 +1,103 @@
+"""Data that a fit has not seen, and their chi2 with the PDF covariance (arXiv:2211.12961, eqs. A.1 and A.2)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from gridtool.common.arrays import Floats, Ints
+from gridtool.common.errors import InputError
+from gridtool.likelihood import Covariance, CovarianceBlock, Selection
+from gridtool.likelihood.catalogue import current_name
+from gridtool.likelihood.datasets import matching
+
+
+def dataset_names(selection: Selection) -> list[str]:
+    """The present names of all that a selection lists, held out or not."""
+    return [current_name(entry.dataset)[0] for entry in selection.datasets] + [e.name for e in selection.own]
+
+
+def split(selection: Selection, held_out: Sequence[str] = ()) -> tuple[Selection, Selection]:
+    """The fitted part and the unseen part, which has no constraints.
+
+    The unseen datasets are those that `held_out` or the selection's own `held_out` match, with * for any text.
+    """
+    names = dataset_names(selection)
+    unseen = matching(names, [*selection.held_out, *held_out], "held_out")
+    fitted = [name for name in names if name not in unseen]
+    if not (fitted and unseen):
+        raise InputError(
+            f"{'All' if unseen else 'None'} of the {len(names)} datasets are held out. "
+            "Choose some to fit and some to hold out."
+        )
+    return (
+        selection.model_copy(update={"held_out": tuple(unseen)}),
+        selection.model_copy(update={"held_out": tuple(fitted), "positivity": (), "integrability": ()}),
+    )
+
+
+@dataclass(frozen=True)
+class UnseenChi2:
+    """Totals for the replicas' mean prediction: `chi2` with the data's covariance C, `chi2_pdf` with C + C_pdf.
+
+    `expected` is the mean `chi2_pdf` of data drawn with C about one replica, against the others. It exceeds `points`
+    where too few replicas are there to span the PDF uncertainty. `log_volume` is ln det(C + C_pdf) - ln det C:
+    with it, `chi2_pdf` is -2 ln(likelihood) up to a constant, which a wider PDF uncertainty cannot lower for free.
+    """
+
+    points: int
+    chi2: float
+    chi2_pdf: float
+    expected: float
+    log_volume: float
+
+
+def unseen_chi2(
+    covariance: Covariance, data: Floats, predictions: Floats, points: Ints | None = None
+) -> UnseenChi2:
+    """Score `predictions[replica, point]`, without member 0, against `data[point]`, or against some `points` alone.
+
+    C_pdf is <T T> - <T><T> over the replicas.
+    """
+    count, mean = len(predictions), predictions.mean(axis=0)
+    white = _whitened(covariance, np.vstack([mean - data, predictions - mean]), points)
+    residual = white[0]
+    replicas, widths, modes = np.linalg.svd(white[1:], full_matrices=False)
+    variances, along = widths**2 / count, modes @ residual
+    across = residual - along @ modes
+    return UnseenChi2(
+        points=len(residual),
+        chi2=float(residual @ residual),
+        chi2_pdf=float(across @ across + np.sum(along**2 / (1 + variances))),
+        expected=_expected(replicas, widths, len(residual)),
+        log_volume=float(np.log1p(variances).sum()),
+    )
+
+
+def _whitened(covariance: Covariance, rows: Floats, points: Ints | None) -> Floats:
+    """`rows[row, point]` in units in which the covariance of `points` is the identity."""
+    parts = []
+    for block in covariance.blocks:
+        if points is not None and not (own := np.isin(block.points, points)).all():
+            block = CovarianceBlock(
+                block.datasets, block.points[own], block.diagonal[own], block.factors[own]
+            )
+        if len(block.points):
+            columns = rows[:, block.points].T
+            parts.append(solve_triangular(block.cholesky, columns, lower=True, check_finite=False).T)
+    return np.hstack(parts)
+
+
+def _expected(replicas: Floats, widths: Floats, points: int) -> float:
+    """Each replica left out in turn, by Sherman and Morrison's formula on the SVD of the whitened deviations."""
+    count = len(replicas)
+    if count < 2:
+        return float(points)
+    variances = widths**2 / (count - 1)
+    inside = replicas**2 @ (widths**2 / (1 + variances))
+    twice = replicas**2 @ (widths**2 / (1 + variances) ** 2)
+    lost = count / (count - 1) ** 2
+    of_replica = (count / (count - 1)) ** 2 * inside / (1 - lost * inside)
+    of_noise = points - np.sum(variances / (1 + variances)) + lost * twice / (1 - lost * inside)
+    return float(np.mean(of_replica + of_noise))
