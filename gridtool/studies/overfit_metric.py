@@ -1,0 +1,105 @@
+"""R_O: by how much replicas fit their own validation data better than the same points of other replicas' data.
+
+It is appendix B of NNPDF's response to arXiv:2205.10444. With T_k the predictions of replica k, F_j the pseudodata
+of replica j, and chi2_k the chi2 per point on replica k's validation points with their own covariance,
+
+    R_O = mean over k of [chi2_k(T_k, F_k) - mean over j of chi2_k(T_k, F_j)]
+
+Of the terms in this difference only one has a mean: the product of T_k with the noise in F_k. `leak` is that term
+alone, with the mean prediction taken off T_k. So it estimates the same number without the scatter of the rest.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gridtool.common.arrays import Bools, Floats
+from gridtool.common.threads import on_all_cores
+from gridtool.fit.groups import Group, inverse_root
+
+RESAMPLES = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A `value`, and the values `resamples[resample]` that it takes in a bootstrap over the replicas."""
+
+    value: float
+    resamples: Floats
+
+    @property
+    def error(self) -> float:
+        """The bootstrap error."""
+        return float(self.resamples.std(ddof=1))
+
+    def __str__(self) -> str:
+        return f"{self.value:+.4f} ± {self.error:.4f}"
+
+
+@dataclass(frozen=True, eq=False)
+class OverfitMetric:
+    """R_O and its `leak` term. `chi2[k, j]` is chi2_k(T_k, F_j), over replica k's `points[k]` validation points."""
+
+    r_o: Estimate
+    leak: Estimate
+    chi2: Floats
+    points: Floats
+
+
+def overfit_metric(
+    predictions: Floats, pseudodata: Floats, data: Floats, held: Bools, groups: Sequence[Group], seed: int = 1
+) -> OverfitMetric:
+    """R_O from `predictions[replica, point]` and `pseudodata[replica, point]`, which scatter about `data[point]`.
+
+    `held[replica, point]` marks the validation points, or eigenmodes, in the basis of the covariance's `groups`.
+    """
+    count = len(predictions)
+    chi2, leaks = np.zeros((count, count)), np.zeros(count)
+    for group in groups:
+        residuals, noise = (_rotated(group, each - data) for each in (predictions, pseudodata))
+        terms = _independent_terms if group.basis.ndim == 2 else _correlated_terms
+        own_chi2, products = terms(residuals, noise, held[:, group.points], group.covariance)
+        chi2 += own_chi2
+        leaks -= 2 * products
+    points = held.sum(axis=1).astype(float)
+    chi2, leaks = chi2 / points[:, None], leaks / points
+
+    # A replica is resampled with its data, so it enters as a row and as a column.
+    weights = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), RESAMPLES) / count
+    own = np.diag(chi2)
+    r_o = Estimate(
+        float(own.mean() - chi2.mean()), weights @ own - np.sum((weights @ chi2) * weights, axis=1)
+    )
+    return OverfitMetric(r_o, Estimate(float(leaks.mean()), weights @ leaks), chi2, points)
+
+
+def _rotated(group: Group, residuals: Floats) -> Floats:
+    own = residuals[:, group.points]
+    return own * group.basis if group.basis.ndim == 1 else own @ group.basis
+
+
+def _independent_terms(residuals: Floats, noise: Floats, held: Bools, _: Floats) -> tuple[Floats, Floats]:
+    """The chi2 `[k, j]`, and each replica's deviation from the mean times its noise, if the covariance is 1."""
+    masked = held * residuals
+    chi2 = np.sum(masked**2, axis=1)[:, None] - 2 * masked @ noise.T + held @ (noise**2).T
+    return chi2, np.sum(held * (residuals - residuals.mean(axis=0)) * noise, axis=1)
+
+
+def _correlated_terms(
+    residuals: Floats, noise: Floats, held: Bools, covariance: Floats
+) -> tuple[Floats, Floats]:
+    """The same for correlated points, where each mask has an inverse covariance of its own."""
+    deviations, columns = residuals - residuals.mean(axis=0), np.ascontiguousarray(noise.T)
+
+    def one(k: int) -> tuple[Floats, float]:
+        if not len(own := np.flatnonzero(held[k])):
+            return np.zeros(len(noise)), 0.0
+        root = inverse_root(covariance[np.ix_(own, own)])
+        white = root @ columns[own]
+        product = float(white[:, k] @ (root @ deviations[k, own]))
+        white -= (root @ residuals[k, own])[:, None]
+        return np.einsum("pj,pj->j", white, white), product
+
+    chi2, products = zip(*on_all_cores(one, range(len(noise))), strict=True)
+    return np.array(chi2), np.array(products)

@@ -1,0 +1,185 @@
+"""Whether a set is overfitted: R_O if it is a saved fit, and the kinetic energy of any set."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.common.cache import load_arrays
+from gridtool.common.errors import InputError
+from gridtool.common.notebook import html_table
+from gridtool.fit import FitResult, ReplicaRecord, Runcard
+from gridtool.fit.groups import independent_groups
+from gridtool.fit.run import Run
+from gridtool.lha import PDFSet, find, load
+from gridtool.likelihood import Covariance, Likelihood
+from gridtool.studies.kinetic import KineticEnergy, kinetic_energy
+from gridtool.studies.overfit_metric import OverfitMetric, overfit_metric
+
+_FEW_REPLICAS = 20
+_INTERPOLATION = 2e-3, 0.05
+"""By how much, relatively and absolutely, a written member's validation chi2 may differ from its network's."""
+
+
+@dataclass(frozen=True, eq=False)
+class SavedFit:
+    """A finished fit with its settings, and with the data and the t0 set that it was made with."""
+
+    result: FitResult
+    runcard: Runcard
+    likelihood: Likelihood
+    t0: PDFSet
+
+    @classmethod
+    def read(cls, folder: str | Path, theory: str | Path | None = None) -> "SavedFit":
+        """The fit in `folder`. `theory` is where its theory lies now, if that has moved."""
+        run = Run(Path(folder))
+        result, runcard = run.result(), run.runcard()
+        source, runcard = runcard.t0_set(), runcard.override(theory=theory)
+        if source is None:
+            raise InputError(
+                f"{run.path('')} has lost the t0 set of its last short fit. Restore it, or fit again."
+            )
+        try:
+            t0 = load(source, [0])
+        except InputError as error:
+            raise InputError(f"{folder} was fitted with the t0 set {source}. {error}") from None
+        try:
+            likelihood = Likelihood(runcard.data, runcard.theory_folder())
+        except InputError as error:
+            raise InputError(
+                f"{folder}: {error} If the fit's theory has moved, give it with --theory."
+            ) from None
+        return cls(result, runcard.model_copy(update={"t0": source}), likelihood, t0)
+
+    @cached_property
+    def covariance(self) -> Covariance:
+        """The t0 covariance."""
+        return self.likelihood.covariance(self.likelihood.predict(self.t0)[0])
+
+    @property
+    def members(self) -> list[ReplicaRecord]:
+        """The records of the members 1 to N."""
+        return sorted((r for r in self.result.records if r.member), key=lambda r: r.member or 0)
+
+    def metric(self, predictions: Floats, seed: int = 1) -> OverfitMetric:
+        """R_O, given the `predictions[replica, point]` of the members 1 to N.
+
+        A replica without validation points is judged on all its points, as its best epoch was.
+        """
+        records, path = self.members, Run(self.result.folder).path("draws.npz")
+        if (draws := load_arrays(path)) is None:
+            raise InputError(f"{path}, with the masks and pseudodata, is missing or damaged. Restore it.")
+        rows = [record.replica - 1 for record in records]
+        trains, pseudodata = draws["trains"][rows], draws["pseudodata"][rows]
+        if predictions.shape == pseudodata.shape:
+            blocks = [(block.points, block.dense()) for block in self.covariance.blocks]
+            groups = independent_groups(blocks, self.runcard.training.diagonal_basis)
+            held = ~trains | trains.all(axis=1, keepdims=True)
+            metric = overfit_metric(predictions, pseudodata, self.likelihood.data, held, groups, seed)
+            recorded = [r.chi2_validation if r.points_validation else r.chi2_training for r in records]
+            if np.allclose(np.diag(metric.chi2) * metric.points, recorded, *_INTERPOLATION):
+                return metric
+        raise InputError(
+            f"The members of {self.result.folder} do not give the validation chi2 that its run recorded, so R_O "
+            "would be wrong. Use the members, data, theory and t0 set that the fit had; with diagonal_basis, "
+            "also the same kind of machine."
+        )
+
+    def without_metric(self) -> str:
+        """Why the fit has no R_O, or "" if it has one."""
+        if self.runcard.training.pseudodata == "none":
+            return "R_O compares replicas' pseudodata, and this fit has none."
+        return "R_O compares replicas, and this fit has only one." if len(self.members) < 2 else ""
+
+    def notes(self) -> list[str]:
+        """What a reader of its R_O should know."""
+        training, records, notes = self.runcard.training, self.members, []
+        if all_trained := sum(not record.points_validation for record in records):
+            notes.append(
+                f"{all_trained} of {len(records)} replicas held no data out. Their R_O is on the points that "
+                "they trained on, where it is about -2 times the number of fitted directions per point."
+            )
+        if all_trained < len(records):
+            causes = ["stopping on the validation chi2"] * training.stopping
+            causes += ["correlations between training and validation points"] * (not training.diagonal_basis)
+            if causes:
+                notes.append(f"Even a sound fit has R_O below zero, from {' and from '.join(causes)}.")
+        if len(records) < _FEW_REPLICAS:
+            notes.append(
+                f"A bootstrap over {len(records)} replicas gives only a rough error, and often too small a one."
+            )
+        return notes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Overfitting:
+    """A set with its `kinetic` energy, and its `metric` unless `notes` say why it has none."""
+
+    pdf: PDFSet
+    metric: OverfitMetric | None
+    kinetic: KineticEnergy
+    notes: list[str]
+
+    def summary(self) -> dict[str, Any]:
+        """The figures, as `gridtool overfit --json` prints them."""
+        metric, kinetic, figures = self.metric, self.kinetic, {}
+        for name in ("r_o", "leak"):
+            estimate = getattr(metric, name, None)
+            figures |= {name: estimate and estimate.value, f"{name}_error": estimate and estimate.error}
+        energy = {"q": kinetic.q, "x": kinetic.x, "pids": kinetic.pids}
+        energy |= {"central": kinetic.values[0], "action": kinetic.action}
+        replicas = metric and len(metric.points)
+        return {**figures, "replicas": replicas, "kinetic_energy": energy, "warnings": self.notes}
+
+    def rows(self) -> list[tuple[str, str]]:
+        """R_O and its leak term, as text."""
+        if self.metric is None:
+            return []
+        return [
+            (name, f"{each} ({each.value / each.error:+.1f} errors from zero)")
+            for name, each in (("R_O", self.metric.r_o), ("leak", self.metric.leak))
+        ]
+
+    @property
+    def _title(self) -> str:
+        if self.metric is None:
+            return f"{self.pdf.name} has no R_O"
+        return f"Overfitting of {self.pdf.name}: {len(self.metric.points)} replicas, t0 chi2 per validation point"
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            [self._title, *(f"  {name:5}{text}" for name, text in self.rows()), repr(self.kinetic)]
+        )
+
+    def _repr_html_(self) -> str:
+        return html_table(self._title, (), self.rows(), self.notes) + self.kinetic._repr_html_()
+
+
+def overfit(
+    source: PDFSet | FitResult | str | Path,
+    *,
+    theory: str | Path | None = None,
+    q: float | None = None,
+    seed: int = 1,
+) -> Overfitting:
+    """The kinetic energy of any set at the scale `q` (GeV), and R_O if it is the folder of a fit.
+
+    `theory` is where the fit's theory lies now, if that has moved. `seed` is that of the bootstrap.
+    """
+    fit, source = None, source.folder if isinstance(source, FitResult) else source
+    if not isinstance(source, PDFSet):
+        # An unfinished fit has no set to find.
+        folder = Path(source) if Run(Path(source)).started else find(source).folder
+        fit = SavedFit.read(folder, theory) if Run(folder).started else None
+    pdf = source if isinstance(source, PDFSet) else load(source)
+    kinetic = kinetic_energy(pdf, q=q)
+    if fit is None:
+        why = "R_O needs the masks and pseudodata that `gridtool fit` keeps in a set's run/ folder."
+        return Overfitting(pdf, None, kinetic, [why])
+    if why := fit.without_metric():
+        return Overfitting(pdf, None, kinetic, [why])
+    return Overfitting(pdf, fit.metric(fit.likelihood.predict(pdf)[1:], seed), kinetic, fit.notes())
