@@ -1,21 +1,27 @@
 """The manual's examples, run in one folder with few replicas. `tests/get` and `tests/ensembles` run their own pages."""
 
 import re
+import shlex
 from contextlib import chdir
 from pathlib import Path
 
 import pytest
 import yaml
 
+from gridtool.cli import main
 from gridtool.fit import Runcard
 
 ROOT = Path(__file__).parents[1]
 PAGES = [path.relative_to(ROOT).as_posix() for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))]
 FIRST = "docs/fit.md"  # It makes the fits that the other pages use.
+# Studies take minutes at any size that means something. `tests/studies` runs them small; here they are only parsed.
+STUDIES = [
+    page for page in PAGES if re.search("hopscotch|overfitting|closure|future|hyperopt|cluster|methods", page)
+]
 RUNNABLE = [
     page
     for page in PAGES
-    if page not in (FIRST, "docs/get.md", "docs/ensembles.md")
+    if page not in (FIRST, "docs/get.md", "docs/ensembles.md", *STUDIES)
     and re.search(r"(?m)^(```python|gridtool )", (ROOT / page).read_text())
 ]
 SMALL_RUNCARD = "data: {datasets: [{dataset: HERA_CC_318GEV_EP-SIGMARED, variant: legacy}], positivity: []}"
@@ -44,6 +50,14 @@ def folder_with_fits(tmp_path_factory, reference, published_sets, run_examples):
 @pytest.mark.parametrize("page", RUNNABLE)
 def test_examples_run(page, folder_with_fits, run_examples):
     assert run_examples(page)
+
+
+@pytest.mark.parametrize("page", STUDIES)
+def test_commands_of_studies_parse(page):
+    lines = re.findall(r"(?m)^gridtool (.*)", (ROOT / page).read_text().replace("\\\n", " "))
+    assert lines
+    for name, *arguments in (shlex.split(line, comments=True) for line in lines):
+        main.get_command(None, name).make_context(name, arguments)
 
 
 @pytest.mark.parametrize("page", ["docs/runcard.md", "docs/likelihood.md", "docs/own-data.md"])

@@ -14,6 +14,9 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON o
 output = click.option("-o", "--output", required=True, type=PATH, metavar="DIR", help="The folder to write.")
 force = click.option("--force", is_flag=True, help="Replace what gridtool wrote there before.")
 theory = click.option("--theory", type=PATH, metavar="DIR", help="A theory folder in NNPDF's layout.")
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Train on the workers of this Dask scheduler."
+)
 
 
 def print_json(result: dict[str, object]) -> None:

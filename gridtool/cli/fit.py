@@ -20,6 +20,7 @@ _log = logging.getLogger(__name__)
 @click.option("--replicas", type=click.IntRange(min=1), help="How many replicas the set has.")
 @click.option("--epochs", type=click.IntRange(min=1), help="The most epochs that a replica trains for.")
 @click.option("--seed", type=click.IntRange(min=0), help="Replaces all the runcard's seeds.")
+@_shared.scheduler
 @_shared.force
 @_shared.as_json
 def command(
@@ -29,6 +30,7 @@ def command(
     replicas: int | None,
     epochs: int | None,
     seed: int | None,
+    scheduler: str | None,
     force: bool,
     as_json: bool,
 ) -> None:
@@ -38,7 +40,14 @@ def command(
     Run the same command again to resume a fit that was stopped.
     """
     result = fit(
-        runcard, output=output, theory=theory, replicas=replicas, epochs=epochs, seed=seed, force=force
+        runcard,
+        output=output,
+        theory=theory,
+        replicas=replicas,
+        epochs=epochs,
+        seed=seed,
+        force=force,
+        scheduler=scheduler,
     )
     report = write_fit_report(result.folder)
     for note in report.notes:

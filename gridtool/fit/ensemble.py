@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import tensorflow as tf
@@ -42,14 +43,18 @@ class Ensemble:
     records: tuple[ReplicaRecord, ...]
     seconds: float
 
-    def xf(self, x: Floats) -> Floats:
-        """The members 1 to N at Q0, as `[member, flavour, x]` in the evolution basis."""
-        rows = np.array([record.replica - 1 for record in self.records if record.member])
+    def xf(self, x: Floats, fit: int = 0) -> Floats:
+        """A fit's members 1 to N at Q0, as `[member, flavour, x]` in the evolution basis."""
+        rows = np.array(
+            [record.replica - 1 for record in self.records if record.member and record.fit == fit]
+        )
         return np.concatenate([_xf(self.problem, self.replicas, part, x) for part in _parts(rows)])
 
-    def evolved(self, name: str) -> PDFSet:
+    def evolved(self, name: str, fit: int = 0) -> PDFSet:
         """The set of the replicas that are kept, with their mean as member 0."""
-        pdf = evolve(FROM_EVOLUTION @ self.xf(SET_X), SET_X, self.problem.likelihood.theory.card, name=name)
+        pdf = evolve(
+            FROM_EVOLUTION @ self.xf(SET_X, fit), SET_X, self.problem.likelihood.theory.card, name=name
+        )
         description = f"{self.problem.runcard.description.strip().rstrip('.')}. {pdf.metadata.description}"
         return replace(pdf, metadata=pdf.metadata.updated({"SetDesc": description}))
 
@@ -59,10 +64,12 @@ def train(
     start: tuple[Replicas, float] | None = None,
     checkpoint: Checkpoint = lambda *_: None,
     title: str = "Training",
+    scheduler: str | None = None,
 ) -> Ensemble:
-    """Train until `problem.runcard.replicas` are kept. `start` is what `checkpoint` was once called with."""
+    """Train until each fit keeps `runcard.replicas`. `start` is what `checkpoint` was once called with."""
     wanted, trainer = problem.runcard.replicas, Trainer(problem)
-    replicas, earlier = start or (trainer.extend(None, wanted), 0.0)
+    fits = np.arange(len(problem.data))
+    replicas, earlier = start or (trainer.extend(None, fits.repeat(wanted).tolist()), 0.0)
     began = time.monotonic() - earlier
     records: list[ReplicaRecord] = []
     while True:
@@ -70,13 +77,16 @@ def train(
         seconds = time.monotonic() - began
         for rows in _parts(np.arange(len(records), len(replicas.stretch))):
             records += _assess(problem, replicas, rows)
-        judged = _judged(records, wanted)
-        kept = sum(record.member is not None for record in judged)
-        if kept == wanted:
+        by_fit = [_judged([r for r in records if r.fit == fit], wanted) for fit in fits]
+        judged = tuple(sorted(chain(*by_fit), key=lambda record: record.replica))
+        kept = np.array([sum(record.member is not None for record in each) for each in by_fit])
+        if (kept == wanted).all():
             return Ensemble(problem, replicas, judged, seconds)
-        if len(records) >= max(_LEAST_TRIES, _TRIES_PER_REPLICA * kept):
-            raise vetoes.HopelessFit(_hopeless(problem, judged))
-        replicas, title = trainer.extend(replicas, wanted - kept), "Training replacements"
+        for each, count in zip(by_fit, kept, strict=True):
+            if count < wanted and len(each) >= max(_LEAST_TRIES, _TRIES_PER_REPLICA * count):
+                raise vetoes.HopelessFit(_hopeless(problem, each))
+        replicas = trainer.extend(replicas, fits.repeat(wanted - kept).tolist())
+        title = "Training replacements"
 
 
 def _train_all(
@@ -110,7 +120,7 @@ def _xf(problem: Problem, replicas: Replicas, rows: Ints, x: Floats) -> Floats:
 def _assess(problem: Problem, replicas: Replicas, rows: Ints) -> list[ReplicaRecord]:
     """The records of some replicas, before any veto."""
     likelihood, splitter, state = problem.likelihood, problem.splitter, replicas.state
-    draws = [problem.draw(row + 1) for row in rows]
+    draws = [problem.draw(row + 1, replicas.fit[row]) for row in rows]
 
     def flavours(names: Sequence[str], x: Floats) -> Floats:
         columns = [problem.parametrisation.flavours.index(name) for name in names]
@@ -122,9 +132,8 @@ def _assess(problem: Problem, replicas: Replicas, rows: Ints) -> list[ReplicaRec
         all="ignore"
     ):  # A replica that diverged gets figures that are not numbers, and is vetoed.
         predictions = predict(likelihood.observables, lambda x: _xf(problem, replicas, rows, x))
-        central = [
-            c.chi2(predictions - likelihood.data) for c in (likelihood.covariance(), problem.covariance)
-        ]
+        misses = predictions - problem.data[replicas.fit[rows]]
+        central = [c.chi2(misses) for c in (likelihood.covariance(), problem.covariance)]
         arcs = vetoes.arc_lengths(flavours(vetoes.SMOOTH, vetoes.ARC_X))
         small_x = np.abs(flavours(vetoes.INTEGRABLE, vetoes.INTEGRABILITY_X)).sum(axis=-1)
     residuals = tf.constant(predictions - [draw.pseudodata for draw in draws])
@@ -144,6 +153,7 @@ def _assess(problem: Problem, replicas: Replicas, rows: Ints) -> list[ReplicaRec
             chi2_t0=float(central[1][k]),
             arc_lengths=dict(zip(vetoes.SMOOTH, arcs[k].tolist(), strict=True)),
             small_x=dict(zip(vetoes.INTEGRABLE, small_x[k].tolist(), strict=True)),
+            fit=int(replicas.fit[row]),
         )
         for k, (row, draw) in enumerate(zip(rows, draws, strict=True))
     ]

@@ -30,6 +30,7 @@ def fit(
     epochs: int | None = None,
     seed: int | None = None,
     force: bool = False,
+    scheduler: str | None = None,
 ) -> FitResult:
     """Fit replicas and write them to `output` as an LHAPDF6 set. The keyword arguments override the runcard.
 
@@ -51,7 +52,7 @@ def fit(
     if not run.finished:
         _require_space(run.folder, runcard.replicas)
         try:
-            _complete(run, runcard, likelihood, t0, inputs)
+            _complete(run, runcard, likelihood, t0, inputs, scheduler)
         except HopelessFit as error:
             # It cannot be resumed, and would keep better settings out of its folder.
             raise HopelessFit(f"{error} What was trained is in {run.move_beside(output)}.") from None
@@ -63,7 +64,12 @@ def fit(
 
 
 def _complete(
-    run: Run, runcard: Runcard, likelihood: Likelihood, t0: PDFSet | None, inputs: dict[str, str]
+    run: Run,
+    runcard: Runcard,
+    likelihood: Likelihood,
+    t0: PDFSet | None,
+    inputs: dict[str, str],
+    scheduler: str | None,
 ) -> None:
     # TensorFlow takes seconds to import, so bad input is refused before that.
     from gridtool.fit.ensemble import train
@@ -80,7 +86,7 @@ def _complete(
         start = run.checkpoint()
         verb = "Resuming" if start else "Preparing"
         log.info("%s a fit of %d replicas to %d points.", verb, runcard.replicas, likelihood.points)
-        ensemble = train(problem, start, run.save_checkpoint)
+        ensemble = train(problem, start, run.save_checkpoint, scheduler=scheduler)
 
         pdf = ensemble.evolved(set_name(run.folder))
         residuals = likelihood.predict(pdf.central())[0] - likelihood.data

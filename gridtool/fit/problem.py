@@ -32,11 +32,20 @@ class Draw:
 
 @dataclass(frozen=True)
 class Problem:
-    """A runcard with its inputs loaded. Only the first member of `t0` is used."""
+    """A runcard with its inputs loaded. Only the first member of `t0` is used.
+
+    `centres[fit, point]` are the central data of fits that train together. Without them there is one fit, to the data.
+    """
 
     runcard: Runcard
     likelihood: Likelihood
     t0: PDFSet
+    centres: Floats | None = None
+
+    @property
+    def data(self) -> Floats:
+        """The central data `[fit, point]`."""
+        return self.likelihood.data[None] if self.centres is None else self.centres
 
     @cached_property
     def parametrisation(self) -> Parametrisation:
@@ -73,14 +82,14 @@ class Problem:
         kind = self.runcard.training.pseudodata
         return None if kind == "none" else self.covariance if kind == "t0" else self.likelihood.covariance()
 
-    def draw(self, replica: int) -> Draw:
-        """The draws of a replica, counted from 1. They depend on that number and the seeds alone."""
+    def draw(self, replica: int, fit: int = 0) -> Draw:
+        """A replica's draws about the data of `fit`. They depend on its number, from 1, and the seeds alone."""
         seeds, training, datasets = self.runcard.seed, self.runcard.training, self.likelihood.datasets
         split, network, noise = (
             np.random.default_rng([stream, replica, seed])
             for stream, seed in enumerate((seeds.split, seeds.network, seeds.pseudodata))
         )
-        data = self.likelihood.data
+        data = self.data[fit]
         if training.diagonal_basis:
             trains = draw_mask(split, [len(data)], [training.diagonal_frac])
         else:
@@ -89,5 +98,5 @@ class Problem:
             raise InputError(
                 f"Replica {replica} has no data to train on. Add data, or raise the training fraction."
             )
-        pseudodata = data if self._noise is None else self.likelihood.pseudodata(noise, self._noise)
+        pseudodata = data if self._noise is None else data + self._noise.sample(noise)
         return Draw(trains, pseudodata, *self.parametrisation.draw(network))

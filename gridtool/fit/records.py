@@ -12,7 +12,8 @@ class ReplicaRecord:
 
     Each chi2 is a total, computed in double precision from the full tables. `chi2_training` and `chi2_validation` are
     to the replica's pseudodata, with the t0 covariance; `chi2_exp` and `chi2_t0` are to the central data.
-    `member` is its number in the set, if it is there, and `veto` says why if it was vetoed.
+    `member` is its number in the set, if it is there, and `veto` says why if it was vetoed. `fit` counts from 0
+    the fits that trained together, as in a closure test.
     """
 
     replica: int
@@ -28,6 +29,7 @@ class ReplicaRecord:
     small_x: dict[str, float]
     veto: str = ""
     member: int | None = None
+    fit: int = 0
 
 
 @dataclass(frozen=True)

@@ -99,6 +99,7 @@ class Training(Settings):
     optimizer: Optimizer = "Nadam"
     learning_rate: Positive = 2.621e-3
     clipnorm: Positive = 6.073e-6
+    stopping: bool = True
     stopping_patience: Fraction = 0.1
     threshold_chi2: Positive = 3.5
     threshold_positivity: Positive = 1e-6

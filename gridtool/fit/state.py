@@ -1,9 +1,11 @@
 """All that changes as replicas train, as arrays whose first axis is the replica. A checkpoint holds just this."""
 
-from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from gridtool.common.cache import load_arrays, save_arrays
 
 
 class State(NamedTuple):
@@ -42,7 +44,7 @@ class Anchor(NamedTuple):
 
 
 class Replicas(NamedTuple):
-    """Row k is replica k + 1.
+    """`number` counts replicas from 1, in the order of the rows, and `fit` says to which central data each belongs.
 
     `stretch` is the number of epochs to its next anchor, and 0 before its first. `rounds` counts the anchors tried.
     `history[replica, stage, (epoch, training, validation)]` is the exact chi2 at the last anchor in each hundred
@@ -51,21 +53,28 @@ class Replicas(NamedTuple):
 
     state: State
     anchor: Anchor
+    number: Any
+    fit: Any
     exponents: Any
     stretch: Any
     in_batch: Any
     rounds: Any
     history: Any
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        """Every array by name."""
-        return dict(zip(_NAMES, (*self.state, *self.anchor, *self[2:]), strict=True))
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Replicas":
-        """The inverse of `arrays`."""
-        state, anchor = ([arrays[name] for name in part._fields] for part in (State, Anchor))
-        return cls(State(*state), Anchor(*anchor), *(arrays[name] for name in cls._fields[2:]))
-
 
 _NAMES = (*State._fields, *Anchor._fields, *Replicas._fields[2:])
+
+
+def save_checkpoint(path: Path, replicas: Replicas, seconds: float) -> None:
+    """Store where training stands, and how long it has taken."""
+    arrays = dict(zip(_NAMES, (*replicas.state, *replicas.anchor, *replicas[2:]), strict=True))
+    save_arrays(path, {**arrays, "seconds": np.array(seconds)})
+
+
+def load_checkpoint(path: Path) -> tuple[Replicas, float] | None:
+    """What `save_checkpoint` stored, or None if that is missing or damaged."""
+    if (arrays := load_arrays(path)) is None:
+        return None
+    state, anchor = ([arrays[name] for name in part._fields] for part in (State, Anchor))
+    rest = (arrays[name] for name in Replicas._fields[2:])
+    return Replicas(State(*state), Anchor(*anchor), *rest), float(arrays["seconds"])

@@ -10,6 +10,7 @@ from gridtool.fit.optimisers import OPTIMISERS, clip
 from gridtool.fit.predictor import Predictor
 from gridtool.fit.problem import Problem
 from gridtool.fit.state import Anchor, State
+from gridtool.fit.stopping import choose, judge
 
 
 class Stepper:
@@ -38,9 +39,7 @@ class Stepper:
             penalty_slopes, positive = self.constraints(constrained, state.epoch)
             gradients = tape.gradient(outputs, state.weights, tf.concat([slopes, penalty_slopes], axis=1))
             running = (done < epochs) & ~state.stopped
-            state = self._judge(
-                state, running, running & positive & (chi2[:, 1] < state.best_chi2), chi2[:, 1]
-            )
+            state = judge(state, running, positive, chi2[:, 1], self.training)
             return done + 1, self._descend(state, running & ~state.stopped, gradients), chi2
 
         # The last pass moves no replica: it gives the chi2 where they have arrived.
@@ -54,18 +53,6 @@ class Stepper:
         xf = tf.reshape(xf, [-1, xf.shape[1] * xf.shape[2]])
         return xf if self.predictor is None else tf.concat([xf, self.predictor(xf)], axis=1)
 
-    def _judge(self, state: State, running: tf.Tensor, best: tf.Tensor, chi2: tf.Tensor) -> State:
-        """Remember the current weights where they are the best so far, and stop where that is long ago."""
-        best_epoch = tf.where(best, state.epoch, state.best_epoch)
-        patience = int(self.training.stopping_patience * self.training.epochs)
-        stale = (best_epoch >= 0) & (state.epoch - best_epoch > patience)
-        return state._replace(
-            stopped=state.stopped | (running & (stale | (state.epoch >= self.training.epochs))),
-            best_weights=_choose(best, state.weights, state.best_weights),
-            best_chi2=tf.where(best, chi2, state.best_chi2),
-            best_epoch=best_epoch,
-        )
-
     def _descend(self, state: State, moving: tf.Tensor, gradients: list[tf.Tensor]) -> State:
         """One step of the optimiser for the replicas that are `moving`."""
         optimiser, step = OPTIMISERS[self.training.optimizer], state.epoch[:, None, None] + 1
@@ -78,15 +65,11 @@ class Stepper:
         directions, firsts, seconds = zip(*updates, strict=True)
         moved = [w - self.training.learning_rate * d for w, d in zip(state.weights, directions, strict=True)]
         return state._replace(
-            weights=_choose(moving, moved, state.weights),
-            first_moment=_choose(moving, firsts, state.first_moment),
-            second_moment=_choose(moving, seconds, state.second_moment),
+            weights=choose(moving, moved, state.weights),
+            first_moment=choose(moving, list(firsts), state.first_moment),
+            second_moment=choose(moving, list(seconds), state.second_moment),
             epoch=state.epoch + tf.cast(moving, tf.int32),
         )
-
-
-def _choose(which: tf.Tensor, new: Any, old: list[tf.Tensor]) -> list[tf.Tensor]:
-    return [tf.where(which[:, None, None], a, b) for a, b in zip(new, old, strict=True)]
 
 
 def _map_weights(function: Any, state: State) -> State:

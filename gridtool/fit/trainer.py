@@ -4,6 +4,7 @@ Each replica has its own length of stretch. One whose model chi2 ends further fr
 allows is taken back to its last anchor, and tries a shorter stretch. A stretch of one epoch uses no model at all.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from gridtool.common.arrays import Bools, Floats, Ints
 from gridtool.common.threads import on_all_cores
 from gridtool.fit.constraints import EPOCHS_PER_STAGE
 from gridtool.fit.objective import Objective, Targets
-from gridtool.fit.problem import Problem
+from gridtool.fit.problem import Draw, Problem
 from gridtool.fit.splits import HeldOut, stack
 from gridtool.fit.state import Anchor, Replicas, State
 from gridtool.fit.step import Stepper
@@ -108,21 +109,22 @@ class Trainer:
         self.anchor = tf.function(anchor, signature, autograph=False, jit_compile=jit_compile is True)
         self.advance = tf.function(stepper.advance, autograph=False, jit_compile=jit_compile is not False)
         self._tile = BATCH if tf.config.list_logical_devices("GPU") else _CPU_TILE
-        self._fixed: dict[int, _Fixed] = {}
+        self._fixed: dict[tuple[int, int], _Fixed] = {}
 
-    def extend(self, replicas: Replicas | None, count: int) -> Replicas:
-        """`replicas`, followed by the next `count` at their starting points."""
-        first = 1 if replicas is None else len(replicas.stretch) + 1
-        draws = [self.problem.draw(number) for number in range(first, first + count)]
-        training = self.problem.runcard.training
-        points = np.array([np.sum(~draw.trains) or len(draw.trains) for draw in draws])
+    def extend(self, replicas: Replicas | None, fits: Sequence[int]) -> Replicas:
+        """`replicas`, followed by a new one at its starting point for each entry of `fits`."""
+        count, training = len(fits), self.problem.runcard.training
+        numbers = np.arange(1, count + 1, dtype=np.int32) + (0 if replicas is None else len(replicas.number))
+        draws = list(map(self.problem.draw, numbers.tolist(), fits))
+        points = np.array([np.sum(~d.trains if self._validates(d) else d.trains) for d in draws])
         state = State.start(np.stack([draw.weights for draw in draws]), training.threshold_chi2 * points)
         size = self._objective.features
         anchor = Anchor(*(np.zeros((count, *shape), np.float32) for shape in ((size,), (2,), (2, size))))
         history = np.full((count, training.epochs // EPOCHS_PER_STAGE + 1, 3), np.nan, np.float32)
         zeros = np.zeros(count, np.int32)
+        exponents = np.stack([draw.exponents for draw in draws])
         new = Replicas(
-            state, anchor, np.stack([draw.exponents for draw in draws]), zeros, zeros > 0, zeros, history
+            state, anchor, numbers, np.array(fits, np.int32), exponents, zeros, zeros > 0, zeros, history
         )
         return _join([new] if replicas is None else [replicas, new])
 
@@ -154,10 +156,11 @@ class Trainer:
         if 8 * np.sum(replicas.in_batch & replicas.state.stopped) >= np.sum(replicas.in_batch):
             replicas.in_batch[:] = ~replicas.state.stopped & (np.cumsum(~replicas.state.stopped) <= BATCH)
         rows = np.flatnonzero(replicas.in_batch)
-        if list(self._fixed) != rows.tolist():
-            entering = [row for row in rows.tolist() if row not in self._fixed]
+        keys = list(zip(replicas.number[rows].tolist(), replicas.fit[rows].tolist(), strict=True))
+        if list(self._fixed) != keys:
+            entering = [key for key in keys if key not in self._fixed]
             self._fixed |= dict(zip(entering, on_all_cores(self._prepare, entering), strict=True))
-            self._fixed = {row: self._fixed[row] for row in rows.tolist()}
+            self._fixed = {key: self._fixed[key] for key in keys}
             data, validates, envelope, curvature, held_out = zip(*self._fixed.values(), strict=True)
             self._envelope, self._curvature = np.stack(envelope), np.stack(curvature)
             self._targets = Targets(
@@ -165,9 +168,12 @@ class Trainer:
             )
         return rows
 
-    def _prepare(self, row: int) -> _Fixed:
-        draw = self.problem.draw(row + 1)
-        held_out, validates = self.problem.splitter.hold_out(draw.trains), not draw.trains.all()
+    def _validates(self, draw: Draw) -> bool:
+        return self.problem.runcard.training.stopping and not draw.trains.all()
+
+    def _prepare(self, number_and_fit: tuple[int, int]) -> _Fixed:
+        draw = self.problem.draw(*number_and_fit)
+        held_out, validates = self.problem.splitter.hold_out(draw.trains), self._validates(draw)
         return _Fixed(
             draw.pseudodata.astype(np.float32),
             validates,

@@ -2,11 +2,10 @@
 
 import os
 import re
-import shutil
-import tempfile
 from pathlib import Path
 
 from gridtool.common.errors import InputError
+from gridtool.common.files import swap_folder
 from gridtool.lha.lookup import SetFiles, member_number
 from gridtool.lha.reading import read_metadata
 
@@ -83,26 +82,8 @@ def swap_in(new: str | Path, folder: str | Path) -> None:
     new, name = Path(new), set_name(Path(folder))
     if not (new / f"{name}.info").is_file():
         raise InputError(f"{new} has no {name}.info, so it is not whole. Finish it first.")
-    replaces = check_output(folder, force=True)
-    folder = Path(folder).resolve()
-    if replaces:
-        kept = [path.name for path in folder.iterdir() if not _is_ours(name, path.name)]
-        old = Path(tempfile.mkdtemp(prefix=f".{name}.old-", dir=folder.parent)) / name
-        try:
-            folder.rename(old)
-            new.rename(folder)
-        finally:
-            if not folder.exists():
-                old.rename(folder)
-            if not old.exists():
-                old.parent.rmdir()
-        for file in kept:
-            (old / file).rename(folder / (f"{file}.old" if (folder / file).exists() else file))
-        shutil.rmtree(old.parent)
-    else:
-        new.rename(folder)
-    if new.parent.name == f".{name}.new" and not any(new.parent.iterdir()):
-        new.parent.rmdir()
+    check_output(folder, force=True)
+    swap_folder(new, Path(folder), lambda file: _is_ours(name, file))
 
 
 def move_up(folder: Path) -> None:

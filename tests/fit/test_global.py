@@ -46,7 +46,7 @@ def test_regrouped_tables_give_the_same_predictions_and_gradients(global_problem
 def test_the_model_gives_the_exact_chi2_at_each_best_epoch(global_problem):
     """Training checks a stretch only at its end, and the best epochs lie in between."""
     trainer = Trainer(global_problem)
-    replicas = trainer.extend(None, 16)
+    replicas = trainer.extend(None, [0] * 16)
     while replicas.state.stopped.sum() < 14:
         trainer.round(replicas)
     rows = np.flatnonzero(replicas.state.best_epoch >= 0)
@@ -64,7 +64,7 @@ def test_hadronic_training_compiles_with_xla(global_problem, small_problem):
     problem, results = small_problem(data=data, theory=global_problem.runcard.theory), []
     for choice in (True, False):
         trainer = Trainer(problem, jit_compile=choice)
-        replicas = trainer.extend(None, 2)
+        replicas = trainer.extend(None, [0] * 2)
         for _ in range(4):
             trainer.round(replicas)
             replicas.stretch[:] = 1

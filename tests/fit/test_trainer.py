@@ -18,7 +18,7 @@ def trainer(small_problem):
 
 
 def first_steps(trainer, count, steps=5):
-    replicas = trainer.extend(None, count)
+    replicas = trainer.extend(None, [0] * count)
     trainer.round(replicas)
     for _ in range(steps):
         replicas.stretch[:] = 1
@@ -89,7 +89,7 @@ def test_xla_and_the_plain_graph_take_the_same_first_steps_with_no_python(traine
 
 
 def test_only_a_replica_that_cannot_pass_gets_a_wider_tolerance(trainer):
-    replicas = trainer.extend(None, 4)
+    replicas = trainer.extend(None, [0] * 4)
     replicas.anchor.chi2[:, 1] = replicas.state.best_chi2 * [2, 2, 0.9, 2]
     replicas.state.best_epoch[3] = 500
     leniency = trainer_module._leniency(replicas.state, replicas.anchor, np.array([0, 60, 60, 60]))
@@ -97,7 +97,7 @@ def test_only_a_replica_that_cannot_pass_gets_a_wider_tolerance(trainer):
 
 
 def test_a_best_epoch_is_doubted_after_a_spike_or_a_miss(trainer):
-    before = trainer.extend(None, 5)
+    before = trainer.extend(None, [0] * 5)
     before.anchor.chi2[:, 1] = [1710, 5000, 1710, 5000, 5000]
     state = before.state._replace(best_chi2=np.full(5, 1700.0), best_epoch=np.array([9, 9, 9, 0, -1]))
     modelled = before.anchor.chi2 + np.array([[0.5], [0.5], [30], [30], [30]])
@@ -132,7 +132,7 @@ def test_a_replica_that_is_not_a_number_leaves_the_others_untouched(trainer):
 
 def test_replicas_stop_when_patience_runs_out_and_wait_for_a_place_in_the_batch(trainer, monkeypatch):
     monkeypatch.setattr(trainer_module, "BATCH", 4)
-    replicas, largest = trainer.extend(None, 8), 0
+    replicas, largest = trainer.extend(None, [0] * 8), 0
     while not replicas.state.stopped.all():
         trainer.round(replicas)
         largest = max(largest, len(trainer._fixed))
@@ -155,7 +155,7 @@ def test_without_validation_points_the_training_chi2_decides(small_problem):
     trainer = Trainer(
         small_problem(training={"diagonal_basis": True, "diagonal_frac": 1, "pseudodata": "none"})
     )
-    replicas = finished(trainer, trainer.extend(None, 2))
+    replicas = finished(trainer, trainer.extend(None, [0] * 2))
     np.testing.assert_array_equal(replicas.anchor.chi2[:, 0], replicas.anchor.chi2[:, 1])
     assert (replicas.state.best_chi2 / trainer.problem.likelihood.points < 1.5).all()
 

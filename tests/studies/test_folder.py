@@ -1,0 +1,48 @@
+import pytest
+
+from gridtool.common.errors import InputError
+from gridtool.studies.folder import StudyFolder
+
+
+def run(folder, value, force=False, fail=False, kind="toy"):
+    with StudyFolder.opened(folder, kind, {"a": {"b": value}, "c": (1, 2)}, force) as study:
+        study.output(f"table-{value}.csv").write_text("x")
+        if fail:
+            raise KeyboardInterrupt
+
+
+def names(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+def test_a_study_resumes_only_with_its_settings(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path / "s", 1, fail=True)
+    with pytest.raises(InputError, match="has not finished"):
+        StudyFolder.of(tmp_path / "s", "toy")
+    with pytest.raises(InputError, match=r"differs in a\.b\."):
+        run(tmp_path / "s", 2)
+    with pytest.raises(InputError, match="holds a toy study"):
+        run(tmp_path / "s", 1, kind="other")
+    run(tmp_path / "s", 1)
+    assert StudyFolder.of(tmp_path / "s", "toy").settings["a"] == {"b": 1}
+
+
+def test_force_replaces_only_the_study_and_only_with_a_whole_one(tmp_path):
+    run(tmp_path / "s", 1)
+    (tmp_path / "s" / "notes.txt").write_text("mine")
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path / "s", 2, force=True, fail=True)
+    assert names(tmp_path / "s") == ["notes.txt", "study", "table-1.csv"]
+    run(tmp_path / "s", 2, force=True)
+    assert names(tmp_path / "s") == ["notes.txt", "study", "table-2.csv"] and names(tmp_path) == ["s"]
+
+
+def test_other_folders_and_running_studies_are_left_alone(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    for place in (tmp_path, tmp_path / "notes.txt"):
+        with pytest.raises(InputError, match="something other than a study"):
+            run(place, 1, force=True)
+    assert names(tmp_path) == ["notes.txt"]
+    with StudyFolder.opened(tmp_path / "s", "toy", {}), pytest.raises(InputError, match="Another study"):
+        run(tmp_path / "s", 1, force=True)
