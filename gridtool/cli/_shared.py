@@ -7,6 +7,8 @@ from pathlib import Path
 import click
 import numpy as np
 
+from gridtool.common.notebook import text_table
+
 PATH = click.Path(path_type=Path)
 
 runcard = click.argument("runcard", type=PATH, required=False)
@@ -26,8 +28,4 @@ def print_json(result: dict[str, object]) -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Print aligned columns of plain text, never cut to the terminal's width."""
-    lines = [header, *rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for first, *rest in lines:
-        cells = (cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True))
-        click.echo("  ".join([first.ljust(widths[0]), *cells]))
+    click.echo(text_table([header, *rows]))

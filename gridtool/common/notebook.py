@@ -1,4 +1,4 @@
-"""Tables for notebooks, in which all text stays text."""
+"""Tables for notebooks and terminals, in which all text stays text."""
 
 from collections.abc import Iterable, Sequence
 from html import escape
@@ -17,3 +17,11 @@ def html_table(
     table = "".join([line("th", header), *(line("td", row) for row in rows)])
     below = "".join(f"<p>{escape(note)}</p>" for note in notes)
     return f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(title)}</b><table>{table}</table>{below}</div>'
+
+
+def text_table(lines: Sequence[Sequence[str]]) -> str:
+    """Aligned columns of plain text: the first to the left, the rest to the right."""
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join(
+        "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]) for first, *rest in lines
+    )

@@ -57,7 +57,8 @@ def sections(study: Study) -> list[Section]:
 
 
 def page(
-    study: Study,
+    title: str,
+    notes: Sequence[str],
     verdicts: Sequence[Verdict],
     parts: Sequence[Section],
     svgs: Mapping[str, bytes],
@@ -71,9 +72,9 @@ def page(
     return template.render(
         stamp=stamp("report"),
         version=__version__,
-        title=", ".join(subject.name for subject in study.subjects),
+        title=title,
         verdicts=verdicts,
-        notes=study.notes,
+        notes=notes,
         sections=parts,
         pictures={name: base64.b64encode(svg).decode() for name, svg in svgs.items()},
         folder=folder,

@@ -53,8 +53,24 @@ def write_report(
     `force` replaces an earlier report, once the new one is whole. Other files among its figures are kept.
     `parts` take the place of the usual sections.
     """
-    path, folder = Path(path), check_report(path, force, figures)
+    check_report(path, force, figures)
     verdicts, parts = study.verdicts(), parts or sections(study)
+    title = ", ".join(subject.name for subject in study.subjects)
+    return write_page(path, title, parts, notes=study.notes, verdicts=verdicts, force=force, figures=figures)
+
+
+def write_page(
+    path: str | Path,
+    title: str,
+    parts: Sequence[Section],
+    *,
+    notes: Sequence[str] = (),
+    verdicts: Sequence[Verdict] = (),
+    force: bool = False,
+    figures: Path | None = None,
+) -> WrittenReport:
+    """Write any sections as a report, as `write_report` does those of sets."""
+    path, folder = Path(path), check_report(path, force, figures)
     from gridtool.report.drawing import render
 
     plots = [plot for part in parts for plot in part.plots]
@@ -67,12 +83,12 @@ def write_report(
             svgs[plot.name] = pictures["svg"]
             files[folder / f"{plot.name}.csv"] = plot.csv().encode()
             files[folder / f"{plot.name}.pdf"] = pictures["pdf"]
-    html = page(study, verdicts, parts, svgs, Path(os.path.relpath(folder, path.parent)).as_posix())
+    html = page(title, notes, verdicts, parts, svgs, Path(os.path.relpath(folder, path.parent)).as_posix())
     stale = set(figures_in(folder)) - set(files)
     write_files({path: html.encode(), **files}, "report", force)
     for file in stale:
         file.unlink()
-    return WrittenReport(path, folder, verdicts, study.notes)
+    return WrittenReport(path, folder, verdicts, notes)
 
 
 def write_fit_report(folder: str | Path) -> WrittenReport:
