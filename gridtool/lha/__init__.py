@@ -12,11 +12,12 @@ from gridtool.lha.output import check_output, set_name, staging_folder, swap_in
 from gridtool.lha.pdfset import PDFSet
 from gridtool.lha.reading import load
 from gridtool.lha.sumrules import SumRules, sum_rules
-from gridtool.lha.uncertainty import ONE_SIGMA, ErrorModel, Uncertainty
+from gridtool.lha.uncertainty import ONE_SIGMA, SEPARATE, ErrorModel, Uncertainty
 from gridtool.lha.writing import Provenance, write
 
 __all__ = [
     "ONE_SIGMA",
+    "SEPARATE",
     "Block",
     "ErrorModel",
     "Evaluation",

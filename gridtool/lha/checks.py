@@ -18,7 +18,7 @@ from gridtool.lha.pdfset import PDFSet, member_metadata, naming
 from gridtool.lha.portability import header_faults, lhapdf_faults, member_faults
 from gridtool.lha.reading import parse_member, read_metadata, require_members
 from gridtool.lha.sumrules import VALENCE, sum_rules
-from gridtool.lha.uncertainty import CORE_TYPES, ErrorModel
+from gridtool.lha.uncertainty import CORE_TYPES, SEPARATE, ErrorModel
 
 MOMENTUM_TOLERANCE = 2e-3
 VALENCE_TOLERANCE = 1e-2
@@ -93,7 +93,7 @@ def _check_info(files: SetFiles, metadata: Metadata, declared: int, report: Repo
     if missing := [key for key in _MADGRAPH if key not in given]:
         report.warnings.append(f"{path}: {' and '.join(missing)} not given, which MadGraph needs.")
     kind = (metadata.error_type or "").partition("+")[0]
-    if metadata.error_type:
+    if metadata.error_type not in (None, "", SEPARATE):
         # With member 0 alone, one replica or an unknown error type, a set still gives central values.
         harmless = (
             declared == 1 or (declared, metadata.error_type) == (2, "replicas") or kind not in CORE_TYPES

@@ -9,8 +9,8 @@ from gridtool.common.files import swap_folder
 from gridtool.lha.lookup import SetFiles, member_number
 from gridtool.lha.reading import read_metadata
 
-RUN_FILES = ("run", "report.html")
-"""What a fit keeps in its set's folder."""
+RUN_FILES = ("run", "report.html", "hopscotch.csv", "hopscotch.json")
+"""What a fit or a hopscotch scan keeps in its set's folder."""
 
 PARTIAL = ".partial-set"
 """Where, in a folder that exists already, a set is written before its files move up."""

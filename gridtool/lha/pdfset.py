@@ -17,7 +17,7 @@ from gridtool.lha.block import Block, Grid, as_grid
 from gridtool.lha.coupling import alphas
 from gridtool.lha.interpolation import interpolate
 from gridtool.lha.metadata import GLUON, TYPED_KEYS, Metadata, format_header, lhapdf_keys
-from gridtool.lha.uncertainty import ONE_SIGMA, ErrorModel, Uncertainty, by_member
+from gridtool.lha.uncertainty import ONE_SIGMA, SEPARATE, ErrorModel, Uncertainty, by_member
 
 _FLOORS = (-np.inf, 0.0, 1e-10)
 """The least x f for each value of `ForcePositive`."""
@@ -147,9 +147,14 @@ class PDFSet:
         return np.array([values[id(info)] for info in self.member_metadata])
 
     @property
+    def separate(self) -> bool:
+        """Whether its members are separate PDFs, as those of a hopscotch scan are, to be shown one by one."""
+        return self.metadata.error_type == SEPARATE
+
+    @property
     def errors(self) -> ErrorModel:
         """The role of each member. Raises an `InputError` that names the cause if there is no uncertainty."""
-        if self.members is not None:
+        if self.members is not None and not self.separate:
             raise InputError(f"{self.name}: only some members were read. An uncertainty needs all, in order.")
         with naming(self.name):
             return ErrorModel.of(self.metadata, len(self))

@@ -15,6 +15,9 @@ ONE_SIGMA = 68.26894921370859
 
 CORE_TYPES = ("replicas", "symmhessian", "hessian")
 
+SEPARATE = "unknown"
+"""The `ErrorType` of a set whose members are separate PDFs. It is LHAPDF's own word for a set with no uncertainty."""
+
 
 @dataclass(frozen=True)
 class Uncertainty:
@@ -58,6 +61,11 @@ class ErrorModel:
         """The model of a set of `members` members, or an `InputError` that says why it has no errors."""
         name = metadata.error_type
         kind, *suffixes = (name or "").split("+")
+        if name == SEPARATE:
+            raise InputError(
+                f"Its members are separate PDFs, not a statistical ensemble (ErrorType '{name}'), so there is no "
+                "uncertainty. Use them one by one, or use a set with error members."
+            )
         if kind not in CORE_TYPES:
             cause = f"ErrorType '{name}' is not known" if name else "ErrorType is not given"
             raise InputError(

@@ -59,8 +59,9 @@ def _extent(grid: Grid) -> dict[str, Any]:
 
 
 def _errors(pdf: PDFSet) -> ErrorModel | None:
-    """The members' roles. Member 0 alone, or with one replica, is a valid set with no uncertainty."""
-    if len(pdf) == 1 or (len(pdf) == 2 and pdf.metadata.error_type == "replicas" and pdf.members is None):
+    """The members' roles. Member 0 alone, with one replica or with separate PDFs is a valid set with no uncertainty."""
+    one_replica = len(pdf) == 2 and pdf.metadata.error_type == "replicas"
+    if len(pdf) == 1 or ((one_replica or pdf.separate) and pdf.members is None):
         return None
     return pdf.errors
 
@@ -86,7 +87,7 @@ def _set_keys(pdf: PDFSet, name: str, provenance: Provenance) -> dict[str, Any]:
         "NumMembers": len(pdf),
         "NumFlavors": num_flavors,
         "ErrorType": error_type,
-        "ErrorConfLevel": None if error_type.startswith("replicas") else level,
+        "ErrorConfLevel": None if error_type.startswith("replicas") or pdf.separate else level,
         "AlphaS_MZ": info.alphas_mz or float(pdf.alphas(info.mz)[0, 0]),
         "AlphaS_OrderQCD": order if info.alphas_order_qcd is None else info.alphas_order_qcd,
         "AlphaS_FlavorScheme": info.alphas_flavor_scheme or info.flavor_scheme,
@@ -119,7 +120,7 @@ def _files(pdf: PDFSet, name: str, keys: Mapping[str, Any]) -> Iterable[tuple[st
         extent = _extent(grid)
         for row in range(len(grid[0].xf)):
             own = pdf.member_keys[number]
-            is_core = 0 < number <= (errors.core if errors else 1)
+            is_core = 0 < number <= (errors.core if errors else 1) and not pdf.separate
             labels = {"PdfType": core_type if is_core else "central", "Format": "lhagrid1"}
             ranges = {key: value for key, value in extent.items() if value != keys[key] or key in own}
             header = format_header(labels | dict(own) | labels | ranges)
@@ -135,11 +136,13 @@ def write(
     force: bool = False,
     provenance: Provenance | None = None,
     beside_run: bool = False,
+    companions: Mapping[str, bytes] | None = None,
 ) -> Path:
     """Write a set, named after `folder`'s last component, whole or not at all. Returns the folder.
 
     `force` replaces a set that gridtool wrote, with its run and report, once the new one is whole.
     `beside_run` adds the set to a folder that holds the unfinished `run/` which made it.
+    `companions` are the contents of further files, named among `RUN_FILES`, which appear with the set.
     """
     folder = Path(folder)
     name, replaces = set_name(folder), check_output(folder, force, beside_run=beside_run)
@@ -156,6 +159,8 @@ def write(
         scratch.mkdir(parents=True, exist_ok=True)
         for left_over in scratch.iterdir():
             left_over.unlink()
+        for file, content in (companions or {}).items():
+            (scratch / file).write_bytes(content)
         for file, pieces in _files(pdf, name, keys):
             with (scratch / file).open("wb") as stream:
                 stream.writelines(pieces)

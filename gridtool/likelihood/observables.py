@@ -58,12 +58,17 @@ def predict(observables: Sequence[Observable], xf: Callable[[Floats], Floats]) -
     values = xf(x)
 
     def convolved(table: FKTable) -> Floats:
-        flavours = np.array([EVOLUTION_BASIS.index(name) for name in table.flavours])
-        return table.convolve(values[:, flavours[:, None], np.searchsorted(x, table.x)])
+        return table.convolve(table_input(table, x, values))
 
     operands = [[np.hstack([*map(convolved, tables)]) for tables in o.operands] for o in observables]
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.hstack([o.combine(each) for o, each in zip(observables, operands, strict=True)])
+
+
+def table_input(table: FKTable, x: Floats, xf: Floats) -> Floats:
+    """The part of `xf[member, flavour, x]`, in `EVOLUTION_BASIS` on the rising `x`, that a table acts on."""
+    flavours = np.array([EVOLUTION_BASIS.index(name) for name in table.flavours])
+    return xf[:, flavours[:, None], np.searchsorted(x, table.x)]
 
 
 def nodes(observables: Iterable[Observable]) -> Floats:

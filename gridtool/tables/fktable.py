@@ -74,6 +74,15 @@ class FKTable:
                 result[part] += luminosity.reshape(-1, pairs) @ weights.T
         return result
 
+    def bilinear(self, xf: Floats) -> Floats:
+        """`[bin, member, member]` of a hadronic table, with one member of `xf[member, flavour, x]` in each beam."""
+        result = np.zeros((self.bins, len(xf), len(xf)))
+        second = xf[:, self.channels[:, 1]].transpose(1, 2, 0)
+        first = xf[:, self.channels[:, 0]].reshape(len(xf), -1)
+        for row, weights in enumerate(self.weights):
+            result[row] = first @ (weights.astype(np.float64) @ second).reshape(-1, len(xf))
+        return result
+
     def select(self, bins: Sequence[int] | Ints | Bools) -> "FKTable":
         """The table of these bins (indices or a mask), less the nodes and channels that they do not use.
 

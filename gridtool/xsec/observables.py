@@ -112,6 +112,17 @@ class Observable:
         """`[member, bin]`, each member with its own alpha_s. It extrapolates as LHAPDF does, with no warning."""
         return self._reduced(self.in_bins(pdf))
 
+    def predict_sums(self, pdf: PDFSet, weights: Floats) -> Floats:
+        """`[sum, bin]` of the PDFs `weights[sum, member] @ members`, with the first member's alpha_s."""
+        convolution = self.convolution
+        require_proton(pdf, self.name)
+        couplings = _couplings(convolution, pdf.central()).repeat(len(weights), axis=-1)
+        with naming(self.name):
+            sums = convolution(
+                lambda x, q: np.tensordot(weights, pdf.xf(x, q, convolution.pids), 1), couplings
+            )
+        return self._reduced(sums)
+
     def gradients(self, pdf: PDFSet) -> Iterator[Gradient]:
         """The derivatives of `predict` by x f, at the set's first member: one `Gradient` for each scale."""
         convolution, central = self.convolution, pdf.central()

@@ -1,0 +1,113 @@
+"""The minimum of chi2 in a span, and the contours of its profile in the plane of two cross sections.
+
+The profile at a point of the plane is the least chi2 of the PDFs that land there. So its contour at some level is
+the outline of all the PDFs at or below that level, and the PDF that reaches farthest in a direction lies on it.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import scipy.optimize
+
+from gridtool.common.arrays import Floats
+from gridtool.common.errors import InputError
+from gridtool.studies.hopscotch_scan.quadratics import Quadratics
+from gridtool.studies.hopscotch_scan.surface import Surface
+
+_FLAT = 1e-8
+"""A direction is free if one standard deviation along it changes chi2 by less."""
+_UNSETTLED = 1e-6
+"""The most chi2 that Newton's next step may promise at a minimum, and that a point may be off its contour."""
+_ITERATIONS = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Minimum:
+    """The least `chi2`, at `z[coordinate]`. About it, chi2 rises by |y|^2 at z + `frame[coordinate, y]` @ y."""
+
+    z: Floats
+    chi2: float
+    frame: Floats
+    converged: bool
+
+
+def _frame(curvature: Floats) -> Floats:
+    rises, directions = np.linalg.eigh(curvature)
+    if free := np.count_nonzero(~(rises > max(_FLAT, 1e-13 * rises[-1]))):
+        raise InputError(
+            f"chi2 does not change along {free} of the {len(rises)} directions, so it has no minimum and its "
+            "contours do not close. Select more data, or scan fewer directions with --eigenvectors."
+        )
+    return directions / np.sqrt(rises)
+
+
+def minimise(surface: Surface, axes: Floats | None = None) -> Minimum:
+    """The minimum downhill from z = 0: in the whole span, or in that of `axes[coordinate, direction]`."""
+    within = np.eye(surface.size) if axes is None else axes
+
+    def frame_at(z: Floats) -> Floats:
+        return within @ _frame(within.T @ surface.curvature(z) @ within)
+
+    start = frame_at(np.zeros(surface.size))
+
+    def chi2(y: Floats) -> tuple[float, Floats]:
+        value, gradient = surface.with_gradient(start @ y)
+        return value, gradient @ start
+
+    found = scipy.optimize.minimize(
+        chi2,
+        np.zeros(start.shape[1]),
+        jac=True,
+        hess=lambda y: 2 * start.T @ surface.curvature(start @ y) @ start,
+        method="trust-exact",
+        options={"gtol": 1e-7, "initial_trust_radius": 100, "maxiter": _ITERATIONS},
+    )
+    z = start @ found.x
+    frame, (value, gradient) = frame_at(z), surface.with_gradient(z)
+    return Minimum(z, value, frame, bool(np.sum((gradient @ frame / 2) ** 2) < _UNSETTLED))
+
+
+class Profile:
+    """The outlines, in the plane of two `cross_sections`, of the PDFs whose chi2 is at most some level."""
+
+    def __init__(self, surface: Surface, cross_sections: Quadratics, minimum: Minimum) -> None:
+        self._surface, self._cross_sections, self._minimum = surface, cross_sections, minimum
+        self._slopes = cross_sections.linearised(minimum.z)[1] @ minimum.frame
+
+    def normals(self, count: int) -> Floats:
+        """`[direction, 2]`, once around the plane, whose farthest points lie evenly along an ellipse."""
+        angles = 2 * np.pi * np.arange(count) / count
+        to_circle = np.linalg.inv(np.linalg.cholesky(self._slopes @ self._slopes.T))
+        return np.column_stack([np.cos(angles), np.sin(angles)]) @ to_circle
+
+    def farthest(self, normal: Floats, level: float) -> Floats:
+        """The `z[coordinate]` with chi2 = `level` at which `normal[2]` @ cross sections is largest; NaN if not found.
+
+        The variables are those in which a quadratic chi2 would have the unit sphere as this level, and the search
+        starts at what would then be the answer.
+        """
+        least, rise = self._minimum, level - self._minimum.chi2
+        frame, slope = np.sqrt(rise) * least.frame, normal @ self._slopes
+        reach, origin = np.sqrt(rise) * np.linalg.norm(slope), self._cross_sections.linearised(least.z)[0]
+
+        def shortfall(y: Floats) -> tuple[float, Floats]:
+            values, slopes = self._cross_sections.linearised(least.z + frame @ y)
+            return normal @ (origin - values) / reach, -normal @ slopes @ frame / reach
+
+        @lru_cache(1)
+        def excess(y: tuple[float, ...]) -> tuple[float, Floats]:
+            value, gradient = self._surface.with_gradient(least.z + frame @ y)
+            return (level - value) / (2 * rise), -gradient @ frame / (2 * rise)
+
+        room = {"type": "ineq", "fun": lambda y: excess(tuple(y))[0], "jac": lambda y: excess(tuple(y))[1]}
+        found = scipy.optimize.minimize(
+            shortfall,
+            slope / np.linalg.norm(slope),
+            jac=True,
+            constraints=room,
+            method="SLSQP",
+            options={"ftol": min(1e-7, _UNSETTLED / 20 / rise), "maxiter": _ITERATIONS},
+        )
+        on_level = abs(2 * rise * excess(tuple(found.x))[0]) < _UNSETTLED
+        return least.z + frame @ found.x if found.success and on_level else np.full(len(least.z), np.nan)

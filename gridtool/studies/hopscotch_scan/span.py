@@ -1,0 +1,77 @@
+"""The PDFs f(z) = f0 + sum_i z_i d_i, where d_i is one standard deviation along a set's eigenvector i."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.common.errors import InputError
+from gridtool.ensembles import hessian
+from gridtool.ensembles.linear import applied, core_blocks, identity, restated
+from gridtool.lha import SEPARATE, PDFSet
+from gridtool.lha.members import shared_couplings
+
+EIGENVECTORS = 50
+"""How many a replica set is converted to, as NNPDF4.0 was."""
+
+
+@dataclass(frozen=True, eq=False)
+class Span:
+    """`axes` holds f0 and then each f0 + d_i. `notes` say how they differ from the parent's members."""
+
+    axes: PDFSet
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, parent: PDFSet, eigenvectors: int | None = None) -> "Span":
+        """About the parent's member 0. Replicas are converted first, as is a Hessian set given `eigenvectors`."""
+        pdf, notes = parent, []
+        _require_one_coupling(parent)
+        if eigenvectors is None and parent.errors.kind == "replicas":
+            eigenvectors = min(EIGENVECTORS, parent.errors.core - 1)
+        if eigenvectors is not None:
+            made = hessian(parent, eigenvectors)
+            pdf, lost = made.pdf, made.accuracy["all"].width_95
+            notes.append(
+                f"{parent.name} was converted as by `gridtool hessian --eigenvectors {eigenvectors}`, which "
+                f"keeps 95% of its widths to {lost:.1%}."
+            )
+        if parent.metadata.force_positive:
+            notes.append(
+                f"{parent.name} has ForcePositive, which is applied at its knots. The PDFs found are sums of "
+                "those members, and may be negative: their set has no ForcePositive."
+            )
+        steps = pdf.errors.scale() * pdf.errors.deviations(identity(pdf))
+        blocks = applied(np.vstack([np.zeros(steps.shape[1]), steps]), core_blocks(pdf))
+        for block, own in zip(blocks, core_blocks(parent), strict=True):
+            block.xf[:] += own.xf[0]
+        keys = {"ErrorType": SEPARATE, "ForcePositive": None, "NumMembers": len(steps) + 1}
+        metadata = parent.metadata.updated(shared_couplings(parent) | restated(parent.name, keys))
+        return cls(PDFSet(parent.name, metadata, blocks), tuple(notes))
+
+    @property
+    def size(self) -> int:
+        """The number of coordinates."""
+        return len(self.axes) - 1
+
+    @staticmethod
+    def weights(z: Floats) -> Floats:
+        """`[point, member]`: the share of each of the `axes` in the PDFs at `z[point, coordinate]`."""
+        return np.column_stack([1 - z.sum(axis=1), z])
+
+    def at(self, z: Floats, description: str = "") -> PDFSet:
+        """The PDFs at `z[point, coordinate]`, as a set of separate members."""
+        metadata = self.axes.metadata.updated({"SetDesc": description, "NumMembers": len(z)})
+        return replace(
+            self.axes, metadata=metadata, blocks=applied(self.weights(z), self.axes.blocks), member_keys=()
+        )
+
+
+def _require_one_coupling(pdf: PDFSet) -> None:
+    members = slice(pdf.errors.core + 1)
+    alphas = pdf.alphas(pdf.metadata.mz)[members, 0]
+    if np.ptp(alphas) > 1e-6:
+        raise InputError(
+            f"The error members of {pdf.name} have alpha_s(M_Z) from {alphas.min():.5f} to {alphas.max():.5f}, "
+            "which FK tables cannot follow, so their chi2 would be wrong. Use a set at one alpha_s."
+        )
