@@ -1,0 +1,64 @@
+"""`gridtool closure`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gridtool.cli import _shared
+
+
+def _factors(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, float]:
+    try:
+        return {name: float(factor) for name, factor in (text.rsplit("=", 1) for text in given)}
+    except ValueError:
+        raise click.BadParameter("write DATASET=FACTOR, as in 'BCDMS_*=2'.") from None
+
+
+@click.command()
+@click.argument("source", metavar="SET")
+@_shared.runcard
+@_shared.output
+@_shared.theory
+@click.option("--member", type=click.IntRange(0), default=0, metavar="K", help="The truth; by default 0.")
+@click.option("--level", type=click.IntRange(0, 2), default=2, help="The level of noise; by default 2.")
+@click.option("--fits", type=click.IntRange(1), help="Draws of the data; by default 25, and 1 at level 0.")
+@click.option("--replicas", type=click.IntRange(1), help="In each fit; by default the runcard's, or else 40.")
+@click.option(
+    "--hold-out",
+    "held_out",
+    multiple=True,
+    metavar="DATASET",
+    help="Predict it, and do not fit it. * is any text.",
+)
+@click.option(
+    "--understate",
+    multiple=True,
+    metavar="DATASET=FACTOR",
+    callback=_factors,
+    help="Make its true errors FACTOR times the quoted ones.",
+)
+@click.option(
+    "--split/--no-split", default=True, help="Split the uncertainty, with one fit at each lower level."
+)
+@click.option("--sets/--no-sets", default=None, help="Write each fit as a set; by default only at level 0.")
+@click.option("--epochs", type=click.IntRange(1), help="The most epochs that a replica trains for.")
+@click.option("--seed", type=click.IntRange(0), help="Replaces all the runcard's seeds.")
+@_shared.scheduler
+@_shared.force
+@_shared.as_json
+def command(source: str, runcard: Path | None, as_json: bool, **options: Any) -> None:
+    """Fit data that are drawn from a member of SET, and compare the fits' uncertainties with their errors.
+
+    Level 0 fits the exact predictions, level 1 adds noise to each fit's data, and level 2 adds the replicas' own.
+    Run the same command again to resume a test that was stopped.
+    """
+    from gridtool.report.closure import write_closure_report
+    from gridtool.studies import closure
+
+    result = closure(source, runcard, **options)
+    report = write_closure_report(result)
+    if as_json:
+        _shared.print_json(result.as_dict())
+    else:
+        click.echo(f"{result}\n\n{report}")

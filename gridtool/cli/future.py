@@ -1,0 +1,44 @@
+"""`gridtool future`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gridtool.cli import _shared
+
+
+@click.command()
+@_shared.runcard
+@_shared.output
+@_shared.theory
+@click.option(
+    "--before",
+    type=click.Choice(["hera", "lhc"], case_sensitive=False),
+    help="Fit the data from before this.",
+)
+@click.option("--fit", "fitted", multiple=True, metavar="DATASET", help="Fit it. * is any text.")
+@click.option(
+    "--hold-out", "held_out", multiple=True, metavar="DATASET", help="Do not fit it. * is any text."
+)
+@click.option("--replicas", type=click.IntRange(2), help="How many replicas the set has.")
+@click.option("--epochs", type=click.IntRange(1), help="The most epochs that a replica trains for.")
+@click.option("--seed", type=click.IntRange(0), help="Replaces all the runcard's seeds.")
+@_shared.scheduler
+@_shared.force
+@_shared.as_json
+def command(runcard: Path | None, as_json: bool, **options: Any) -> None:
+    """Fit a part of RUNCARD's data, and score the rest with and without the PDF covariance.
+
+    If neither the options nor the runcard choose a part, it is the data from before HERA.
+    Run the same command again to resume a test that was stopped.
+    """
+    from gridtool.report.future import write_future_report
+    from gridtool.studies import future
+
+    result = future(runcard, **options)
+    report = write_future_report(result)
+    if as_json:
+        _shared.print_json(result.as_dict())
+    else:
+        click.echo(f"{result}\n\n{report}")

@@ -1,0 +1,85 @@
+"""The report on a future test."""
+
+import numpy as np
+
+from gridtool.report.page import Section, Table
+from gridtool.report.plots import Label, Panel, Plot, Series, divide
+from gridtool.report.study import Study
+from gridtool.report.writing import WrittenReport, write_page
+from gridtool.studies.futures import CAPTION, HEADER, FutureResult, rows
+
+_CHI2 = Label("chi2 per point", r"$\chi^2$ per point")
+_EXPECTED = (
+    "Expected is what a faithful fit would score with this many replicas: "
+    "each in turn is taken as the truth, and scored against the others."
+)
+
+
+def _convergence(result: FutureResult) -> Plot:
+    most = len(result.predictions)
+    counts = np.unique(np.geomspace(max(most // 10, 2), most, 8).round())
+    scores = [result.with_replicas(int(count)) for count in counts]
+    curves = {
+        "without the PDF covariance": [score.chi2 for score in scores],
+        "with it": [score.chi2_pdf for score in scores],
+        "expected with it": [score.expected for score in scores],
+    }
+    series = [
+        Series(Label(name), counts, np.array(totals) / result.total.points, style="points", colour=colour)
+        for colour, (name, totals) in enumerate(curves.items())
+    ]
+    panel = Panel(Label(""), Label("replicas"), _CHI2, series, log_y=True, reference=1)
+    caption = f"{CAPTION}, from the first replicas alone. If it still falls, fit more. {_EXPECTED}"
+    return Plot("convergence", Label("All unseen data"), caption, [panel])
+
+
+def _against_data(result: FutureResult) -> Plot:
+    unseen, panels = result.unseen, []
+    mean, spread = result.predictions.mean(axis=0), result.predictions.std(axis=0)
+    sigma = np.empty(unseen.points)
+    for block in unseen.covariance().blocks:
+        sigma[block.points] = np.sqrt(np.diag(block.dense()))
+    total = np.hypot(sigma, spread)
+    for dataset in unseen.datasets:
+        x = np.arange(dataset.points, dtype=float)
+        miss, own, pdf = (divide(each, total)[dataset.slice] for each in (unseen.data - mean, sigma, spread))
+        columns = {"idat": dataset.kept, "data": dataset.data, "prediction": mean[dataset.slice]}
+        series = [
+            Series(Label("PDF uncertainty"), x, 0 * x, -pdf, pdf, style="steps"),
+            Series(Label("data"), x, miss, miss - own, miss + own, style="data", columns=columns),
+        ]
+        panels.append(Panel(Label(dataset.name), Label("point"), Label("standard deviations"), series))
+    caption = (
+        "The data less the replicas' mean, over the experimental and PDF uncertainties added in quadrature."
+    )
+    return Plot("unseen", Label("Unseen data against the predictions"), caption, panels)
+
+
+def write_future_report(result: FutureResult) -> WrittenReport:
+    """Write `report.html` into the folder of a future test's set, with its figure files in `run/figures/`."""
+    study, folder = Study(result.fit), result.fit.folder
+    tables = [
+        Table(f"{CAPTION}. {_EXPECTED}", ("unseen", *HEADER), result.summary),
+        Table(
+            "Each dataset alone. The rows do not add up: they share the PDFs.",
+            ("", *HEADER),
+            rows(result.datasets),
+        ),
+    ]
+    parts = [
+        Section("Unseen data", tables=tables),
+        Section("Number of replicas", [_convergence(result)]),
+        Section("Predictions", _against_data(result).pages()),
+        Section("PDFs", study.plots("bands")),
+        Section("The fit", study.plots("chi2") + study.plots("training")),
+    ]
+    verdicts = study.verdicts()
+    return write_page(
+        folder / "report.html",
+        result.title,
+        [part for part in parts if part.plots or part.tables],
+        notes=[*result.notes, *study.notes],
+        verdicts=verdicts,
+        force=True,
+        figures=folder / "run" / "figures",
+    )

@@ -1,0 +1,143 @@
+"""How far fits are from the truth, in units of their own uncertainty.
+
+Faithful Gaussian replicas give a ratio of 1 and coverages of 0.683 and 0.954, however few there are. For that, each
+replica's scatter is measured on components that were found without it, the variance 1 / N of a mean of N replicas is
+allowed for, and an interval whose width comes from few replicas has Student's quantile.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import ndtr, stdtrit
+
+from gridtool.common.arrays import Floats
+
+LEAST_REPLICAS = 3
+EXPLAINED = 0.95  # The share of the correlation matrix's trace in the components that are kept.
+_FOLDS = 5
+_RESAMPLES = 1000
+_SIGMAS = np.array([1.0, 2.0])
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its bootstrap error, which one fit alone does not give."""
+
+    value: float
+    error: float | None
+
+    def __str__(self) -> str:
+        return f"{self.value:z.3f}" + ("" if self.error is None else f" ± {self.error:.3f}")
+
+
+@dataclass(frozen=True, eq=False)
+class Faithfulness:
+    """The ratio sqrt(bias / variance) and the coverages `xi` on the leading principal `components` of some `points`.
+
+    `band` is the coverage of each fit's own band, point by point. `ratios[fit]` are those of single fits, and
+    `pulls` are the fits' errors along the components, in standard deviations.
+    """
+
+    points: int
+    components: int
+    bias_variance_ratio: Estimate
+    xi_1sigma: Estimate
+    xi_2sigma: Estimate
+    band_1sigma: Estimate
+    band_2sigma: Estimate
+    ratios: Floats = field(repr=False)
+    pulls: Floats = field(repr=False)
+
+    @property
+    def estimates(self) -> dict[str, Estimate]:
+        """The five estimators by name."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, Estimate)}
+
+
+def faithfulness(values: Floats, truth: Floats) -> Faithfulness:
+    """The estimators of `values[fit, replica, point]`, whose true values are `truth[point]`."""
+    fits, replicas, points = values.shape
+    varies = np.ptp(values, axis=1).all(axis=0)
+    errors = values[..., varies] - truth[varies].astype(float)
+    misses, fold_of = errors.mean(axis=1), np.arange(replicas) % _FOLDS
+    bias, variance = np.zeros((2, fits))
+    covered, pulls = [], []
+    for fold in np.unique(fold_of):
+        finding, measuring = errors[:, fold_of != fold], errors[:, fold_of == fold]
+        centres = finding.mean(axis=1, keepdims=True)
+        components = _components((finding - centres).reshape(-1, errors.shape[2]))
+        scatter = np.mean(((measuring - centres) @ components) ** 2, axis=1) / (1 + 1 / finding.shape[1])
+        along = misses @ components
+        bias, variance = bias + np.sum(along**2, axis=1), variance + scatter.sum(axis=1)
+        pulls.append(along / np.sqrt(scatter.mean(axis=0) * (1 + 1 / replicas)))
+        covered.append(_covered(pulls[-1], fits * measuring.shape[1]))
+
+    def ratio(bias: Floats, variance: Floats) -> Floats:
+        return np.sqrt(np.maximum(bias / variance - 1 / replicas, 0))
+
+    bands = _covered(misses / np.sqrt(errors.var(axis=1, ddof=1) * (1 + 1 / replicas)), replicas - 1)
+    xi_1, xi_2, band_1, band_2 = (
+        _over_fits(np.asarray, each) for each in (*np.mean(covered, axis=0), *bands)
+    )
+    return Faithfulness(
+        points=points,
+        components=round(np.mean([each.shape[1] for each in pulls])),
+        bias_variance_ratio=_over_fits(ratio, bias, variance),
+        xi_1sigma=xi_1,
+        xi_2sigma=xi_2,
+        band_1sigma=band_1,
+        band_2sigma=band_2,
+        ratios=ratio(bias, variance.mean()),
+        pulls=np.hstack(pulls).ravel(),
+    )
+
+
+def pooled_variance(values: Floats) -> Floats:
+    """`[point]`: the variance within a fit of `values[fit, replica, point]`, averaged over the fits."""
+    return values.var(axis=1, ddof=1, dtype=float).mean(axis=0)
+
+
+def variance_shares(levels: Sequence[Floats]) -> list[Estimate]:
+    """What each level adds to the variance, as a share of the last level's, averaged over the points.
+
+    `levels` has `values[fit, replica, point]` from level 0 up. The errors come from resampling replicas.
+    """
+    whole = pooled_variance(levels[-1])
+    rng, totals = np.random.default_rng(0), [np.zeros(1 + _RESAMPLES)]
+    for values in levels:
+        deviations = (values - values.mean(axis=1, keepdims=True, dtype=float))[..., whole > 0]
+        own = np.mean(deviations**2 / whole[whole > 0], axis=2).ravel() / (1 - 1 / values.shape[1])
+        totals.append(np.append(own.mean(), rng.choice(own, (_RESAMPLES, len(own))).mean(axis=1)))
+    shares = [(above - below) / totals[-1] for below, above in pairwise(totals)]
+    return [Estimate(float(share[0]), float(share[1:].std())) for share in shares]
+
+
+def _components(deviations: Floats) -> Floats:
+    """`[point, component]`: the leading eigenvectors of the correlation matrix of `deviations[row, point]`.
+
+    They act on unscaled values, and each gives these rows a variance of 1.
+    """
+    sigma = np.sqrt(np.mean(deviations**2, axis=0))
+    scaled = deviations / sigma / np.sqrt(len(deviations))
+    wide = scaled.shape[1] > len(scaled)
+    variances, vectors = np.linalg.eigh(scaled @ scaled.T if wide else scaled.T @ scaled)
+    count = np.searchsorted(np.cumsum(variances[::-1]), EXPLAINED * variances.sum()) + 1
+    widths, vectors = np.sqrt(variances[-count:]), vectors[:, -count:]
+    return (scaled.T @ vectors / widths if wide else vectors) / widths / sigma[:, None]
+
+
+def _covered(pulls: Floats, freedom: int) -> Floats:
+    """`[(1 sigma, 2 sigma), fit]`: the share of `pulls[fit, point]` inside, given the degrees of `freedom`."""
+    return np.mean(np.abs(pulls) < stdtrit(freedom, ndtr(_SIGMAS))[:, None, None], axis=2)
+
+
+def _over_fits(function: Callable[..., Floats], *figures: Floats) -> Estimate:
+    """A function of the means of some `figures[fit]`, with its error from resampling whole fits."""
+    fits, value = len(figures[0]), float(function(*(each.mean() for each in figures)))
+    if fits == 1:
+        return Estimate(value, None)
+    chosen = np.random.default_rng(0).integers(fits, size=(_RESAMPLES, fits))
+    resampled = function(*(each[chosen].mean(axis=1) for each in figures))
+    return Estimate(value, float(resampled.std() * np.sqrt(fits / (fits - 1))))

@@ -1,0 +1,82 @@
+"""The truth of a closure test: whether a fit can reach it, and the data that are drawn from it."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.common.errors import InputError
+from gridtool.evolution import EVOLUTION_BASIS
+from gridtool.fit import vetoes
+from gridtool.fit.settings import Training
+from gridtool.lha import PDFSet, sum_rules
+from gridtool.lha.checks import MOMENTUM_TOLERANCE, VALENCE_TOLERANCE
+from gridtool.lha.sumrules import VALENCE
+from gridtool.likelihood import Covariance, Likelihood, initial_values, predict
+from gridtool.likelihood.datasets import matching
+
+_PROTON = 2212
+_NOISE_STREAM = 100  # Apart from the streams of the replicas' draws.
+
+
+def level_one(
+    truth: Floats, covariance: Covariance, fits: int, seed: int, scale: Floats | float = 1.0
+) -> Floats:
+    """`[fit, point]`: `truth[point]` plus one draw of noise for each fit, which `scale[point]` multiplies.
+
+    A fit's noise depends on its number and the seed alone.
+    """
+    noise = [covariance.sample(np.random.default_rng([_NOISE_STREAM, fit, seed])) for fit in range(fits)]
+    return truth + scale * np.array(noise)
+
+
+def noise_scale(likelihood: Likelihood, understate: Mapping[str, float]) -> Floats:
+    """`[point]`: how many times larger the true errors are than the quoted ones. A later pattern wins."""
+    scale, datasets = np.ones(likelihood.points), {dataset.name: dataset for dataset in likelihood.datasets}
+    for pattern, factor in understate.items():
+        if not 0 < factor < np.inf:
+            raise InputError(
+                f"understate: {pattern} has the factor {factor}. Give a positive one, such as 2."
+            )
+        for name in matching(list(datasets), [pattern], "understate"):
+            scale[datasets[name].slice] = factor
+    return scale
+
+
+def truth_faults(truth: PDFSet, likelihood: Likelihood, training: Training) -> list[str]:
+    """A sentence on each constraint that every replica obeys and the first member of `truth` does not."""
+    faults = {
+        "positivity": _negative(truth, likelihood, training.threshold_positivity),
+        "integrability": _not_integrable(truth, likelihood),
+        "the sum rules": _wrong_sums(truth, likelihood.theory.card.q0),
+    }
+    return [
+        f"The truth fails {kind} ({found}). Replicas cannot follow it there, which shows as bias."
+        for kind, each in faults.items()
+        if (found := "; ".join(each))
+    ]
+
+
+def _negative(truth: PDFSet, likelihood: Likelihood, threshold: float) -> Iterator[str]:
+    for constraint in likelihood.positivity:
+        values = predict([constraint.observable], partial(initial_values, truth, likelihood.theory.card))[0]
+        if -constraint.maxlambda * values[values < 0].sum() > threshold:
+            count = f"{np.sum(values < 0)} of {len(values)} points"
+            yield f"{constraint.name} is negative at {count}, down to {values.min():.1e}"
+
+
+def _not_integrable(truth: PDFSet, likelihood: Likelihood) -> Iterator[str]:
+    xf = initial_values(truth, likelihood.theory.card, vetoes.INTEGRABILITY_X)[0]
+    for name, total in zip(EVOLUTION_BASIS, np.abs(xf).sum(axis=1), strict=True):
+        if name.lower() in vetoes.INTEGRABLE and total > vetoes.INTEGRABILITY_LIMIT:
+            yield f"|x {name}| sums to {total:.3g} at x = 1e-9, 1e-8 and 1e-7, above {vetoes.INTEGRABILITY_LIMIT}"
+
+
+def _wrong_sums(truth: PDFSet, q0: float) -> Iterator[str]:
+    sums = sum_rules(truth, [q0])
+    if abs(sums.momentum[0, 0] - 1) > MOMENTUM_TOLERANCE:
+        yield f"the momentum sum is {sums.momentum[0, 0]:.4f}"
+    for quark, found, net in zip("dus", sums.valence[0, :, 0], VALENCE[_PROTON], strict=True):
+        if abs(found - net) > VALENCE_TOLERANCE * max(net, 1):
+            yield f"the {quark} valence sum is {found:.4f}, not {net}"
