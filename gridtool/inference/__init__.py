@@ -1,1 +1,25 @@
-"""Ways from a likelihood to an uncertainty."""
+"""Ways from a likelihood to an uncertainty. Each method takes a `Model` and returns a `Result`.
+
+TensorFlow and the samplers are imported only when a method runs.
+"""
+
+from gridtool.inference.chains import hmc
+from gridtool.inference.eigenvectors import hessian, hessian_each
+from gridtool.inference.evidence import nested
+from gridtool.inference.minimum import Minimum, minima
+from gridtool.inference.model import Model
+from gridtool.inference.replicas import resampling, resampling_each
+from gridtool.inference.result import Result
+
+__all__ = [
+    "Minimum",
+    "Model",
+    "Result",
+    "hessian",
+    "hessian_each",
+    "hmc",
+    "minima",
+    "nested",
+    "resampling",
+    "resampling_each",
+]

@@ -1,0 +1,124 @@
+"""A model's chi2 and its derivatives, by TensorFlow, on NumPy arrays of any length."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from gridtool.common.arrays import Floats
+from gridtool.common.errors import InputError
+
+_TILE_NUMBERS = 2**16  # A tile's largest array has about this many numbers,
+_LEAST_ROWS, _MOST_ROWS = 8, 256  # if that leaves it this many rows.
+
+
+def _compiled(function: Callable[..., Any]) -> Any:
+    return tf.function(function, autograph=False, jit_compile=True)
+
+
+def _in_tiles(function: Callable[..., Any], numbers: int) -> Callable[..., list[Floats]]:
+    """`function` of arrays `[row, ...]`, in tiles of one size, since each size costs a compilation.
+
+    `numbers` is the size of a row's largest intermediate array. An input with a single row serves all the rows.
+    """
+    compiled, size = _compiled(function), int(np.clip(_TILE_NUMBERS // numbers, _LEAST_ROWS, _MOST_ROWS))
+
+    def tiled(*arrays: Floats) -> list[Floats]:
+        count, tiles = max(map(len, arrays)), []
+        for start in range(0, count, size):
+            rows = np.arange(start, start + size)
+            results = compiled(*(array.take(rows, axis=0, mode="clip") for array in arrays))
+            tiles.append([result.numpy()[: count - start] for result in results])
+        return [np.concatenate(parts) for parts in zip(*tiles, strict=True)]
+
+    return tiled
+
+
+class Derivatives:
+    """In all methods `a` is `[batch, parameter]`, and `data` is `[point]` or `[batch, point]`."""
+
+    def __init__(
+        self,
+        predict: Callable[[Any], Any],
+        parameters: int,
+        points: int,
+        jacobian: Callable[[Any], Any] | None,
+    ) -> None:
+        self._function, self._parameters, self._points = predict, parameters, points
+        self._jacobian = jacobian or (lambda a: self._slopes(self._predict, a))
+        self._chi2 = _in_tiles(lambda a, data: [self._squares(a, data)], points // 16 + 1)
+        self._normal = _in_tiles(self._normal_equations, parameters * points)
+        self._hessian = _in_tiles(self._second_derivatives, parameters * points)
+        self._gradient = _compiled(self._value_and_gradient)
+
+    def chi2(self, a: Floats, data: Floats) -> Floats:
+        """`[batch]`; infinite where the prediction is not a number."""
+        (chi2,) = self._chi2(np.asarray(a, float), np.atleast_2d(data))
+        return np.where(np.isnan(chi2), np.inf, chi2)
+
+    def normal(self, a: Floats, data: Floats, weights: Floats) -> list[Floats]:
+        """The chi2, half its gradient, and J^T J as `[batch, parameter, parameter]`, with `weights` on the points."""
+        return self._normal(a, np.atleast_2d(data), np.atleast_2d(weights))
+
+    def hessian(self, a: Floats, data: Floats) -> Floats:
+        """Half the second derivative of the chi2, `[batch, parameter, parameter]`."""
+        return self._hessian(a, np.atleast_2d(data))[0]
+
+    def at_one_point(self, data: Floats) -> Callable[[Floats], tuple[float, Floats]]:
+        """The fastest way from one `a[parameter]` to the chi2 and its gradient."""
+        function = self._gradient.get_concrete_function(
+            tf.TensorSpec([self._parameters], tf.float64), constant := tf.constant(data)
+        )
+
+        def evaluate(a: Floats) -> tuple[float, Floats]:
+            both = function(tf.constant(a), constant).numpy()
+            return both[0], both[1:]
+
+        return evaluate
+
+    def _predict(self, a: tf.Tensor) -> tf.Tensor:
+        predictions = self._function(a)
+        if tuple(predictions.shape) != (a.shape[0], self._points):
+            raise InputError(
+                f"The model's function gives the shape {tuple(predictions.shape)} for {a.shape[0]} rows of "
+                f"parameters. Make it return a row of {self._points} predictions for each."
+            )
+        return predictions
+
+    def _squares(self, a: tf.Tensor, data: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_sum(tf.square(self._predict(a) - data), axis=1)
+
+    def _copies(self, a: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Each row once for each parameter, and beside each copy the unit vector of that parameter."""
+        units = np.tile(np.eye(self._parameters), (a.shape[0], 1))
+        return tf.repeat(a, self._parameters, axis=0), tf.constant(units)
+
+    def _slopes(self, function: Callable[[Any], Any], a: tf.Tensor) -> tf.Tensor:
+        """`[batch, parameter, output]`, in forward mode: as the derivative of a backward pass by its input."""
+        copies, units = self._copies(a)
+        values = function(copies)
+        probe = tf.zeros_like(values)
+        (backward,) = tf.gradients(values, copies, probe, unconnected_gradients="zero")
+        (forward,) = tf.gradients(backward, probe, units, unconnected_gradients="zero")
+        return tf.reshape(forward, [a.shape[0], self._parameters, -1])
+
+    def _normal_equations(self, a: tf.Tensor, data: tf.Tensor, weights: tf.Tensor) -> list[tf.Tensor]:
+        residuals, slopes = self._predict(a) - data, self._jacobian(a)
+        weighted = slopes * weights[:, None]
+        return [
+            tf.reduce_sum(weights * tf.square(residuals), axis=1),
+            tf.reduce_sum(weighted * residuals[:, None], axis=2),
+            tf.matmul(weighted, slopes, transpose_b=True),
+        ]
+
+    def _second_derivatives(self, a: tf.Tensor, data: tf.Tensor) -> list[tf.Tensor]:
+        copies, units = self._copies(a)
+        chi2 = self._squares(copies, tf.repeat(data, self._parameters, axis=0))
+        (gradient,) = tf.gradients(chi2 / 2, copies, unconnected_gradients="zero")
+        (second,) = tf.gradients(gradient, copies, units, unconnected_gradients="zero")
+        return [tf.reshape(second, [-1, self._parameters, self._parameters])]
+
+    def _value_and_gradient(self, a: tf.Tensor, data: tf.Tensor) -> tf.Tensor:
+        chi2 = self._squares(a[None], data)
+        return tf.concat([chi2, *tf.gradients(chi2, a, unconnected_gradients="zero")], axis=0)

@@ -1,0 +1,67 @@
+"""The generalised Hessian method (Hunt-Smith et al., Phys. Rev. D 106, 036003).
+
+With H half the second derivative of the chi2, and e_k and w_k its eigenvectors and eigenvalues, the parameters are
+a_0 + sum t_k e_k / sqrt(w_k). T_k^2 is the mean of t_k^2 over the posterior's slice along e_k: 1 for a Gaussian.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.common.errors import InputError
+from gridtool.inference.health import direction, edges
+from gridtool.inference.minimum import Minimum
+from gridtool.inference.model import Model
+from gridtool.inference.result import Result
+
+_NODES, _REACH, _CORE = 96, 50.0, 0.2  # The slices' nodes are even in asinh(t / _CORE), out to t = _REACH.
+
+
+def hessian(model: Model, *, tolerance: float | None = None) -> Result:
+    """Eigenvectors, each with its own tolerance T_k, or with one fixed `tolerance`: Delta chi2 = T^2."""
+    return hessian_each(model, [model.minimum], tolerance=tolerance)[0]
+
+
+def _tolerances(model: Model, minimum: Minimum, steps: Floats) -> Floats:
+    """T_k along each of `steps[direction, parameter]`, within the priors."""
+    walls = (model.bounds.T - minimum.point)[:, None] / np.where(steps == 0, 1e-100, steps)
+    ends = np.array([walls.min(axis=0).max(axis=1), walls.max(axis=0).min(axis=1)]).clip(-_REACH, _REACH)
+    low, high = np.arcsinh(ends / _CORE)[..., None]
+    t = _CORE * np.sinh(nodes := low + (high - low) * (np.arange(_NODES) + 0.5) / _NODES)
+    points = minimum.point + t[..., None] * steps[:, None]
+    chi2 = model.derivatives.chi2(points.reshape(t.size, -1), minimum.data).reshape(t.shape).clip(max=1e300)
+    density = np.cosh(nodes) * np.exp((chi2.min(axis=1, keepdims=True) - chi2) / 2)
+    return np.sqrt((density * t**2).sum(axis=1) / density.sum(axis=1))
+
+
+def hessian_each(model: Model, minima: Sequence[Minimum], *, tolerance: float | None = None) -> list[Result]:
+    """`hessian` for the dataset of each minimum."""
+    if tolerance is not None and not 0 < tolerance < np.inf:
+        raise InputError(f"The tolerance is {tolerance:g}. Give a positive number, or none for the T_k.")
+    matrices = model.derivatives.hessian(
+        np.array([minimum.point for minimum in minima]), np.array([minimum.data for minimum in minima])
+    )
+    results = []
+    for minimum, values, vectors in zip(minima, *np.linalg.eigh(np.nan_to_num(matrices)), strict=True):
+        problems = [
+            f"The Hessian is not positive along {direction(model.names, vector)}, so this is no minimum with an "
+            "error. Start elsewhere, widen the priors or remove a parameter; or sample with hmc."
+            for vector in vectors.T[values <= 0]
+        ]
+        floor = 1 / np.sum(model.widths**2)  # No direction reaches further than across the priors.
+        steps = (vectors / np.sqrt(np.maximum(np.abs(values), floor))).T
+        slices = _tolerances(model, minimum, steps)
+        problems += edges(model, minimum.point, np.linalg.norm(slices[:, None] * steps, axis=0))
+        used = slices if tolerance is None else np.full(len(steps), float(tolerance))
+        diagnostics = {
+            "chi2": minimum.chi2,
+            "least_tolerance": float(used.min()),
+            "greatest_tolerance": float(used.max()),
+            "tolerances": used.tolist(),
+            "eigenvalues": values.tolist(),
+        }
+        points = np.vstack([minimum.point, minimum.point + used[:, None] * steps])
+        problems = [*minimum.problems, *problems]
+        results.append(Result("hessian", model.names, points, diagnostics, problems, eigenvectors=True))
+    return results

@@ -1,0 +1,141 @@
+"""A functional form for the PDFs at Q0, with its priors. The sum rules are imposed here, whatever the form."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.common.errors import InputError, did_you_mean
+from gridtool.evolution import PIDS, SET_X
+
+PARTONS = {
+    "g": (21,),
+    "uv": (2,),
+    "dv": (1,),
+    "ubar": (2, -2),
+    "dbar": (1, -1),
+    "s": (3,),
+    "sbar": (-3,),
+    "c": (4, -4),
+}
+"""What a form returns, and the PDG codes that each adds to."""
+TO_PIDS = np.array([[pid in codes for codes in PARTONS.values()] for pid in PIDS], float)
+"""`TO_PIDS[pid, parton]`, with `pid` over `PIDS`."""
+
+Prior = float | Sequence[float]
+
+
+def _quadrature(points: int = 24, power: int = 6) -> tuple[Floats, Floats]:
+    """Gauss's rule in x^(1/power) over a set's range, with weights for integrals in ln x."""
+    nodes, weights = np.polynomial.legendre.leggauss(points)
+    lowest = SET_X[0] ** (1 / power)
+    root = lowest + (1 - lowest) * (nodes + 1) / 2
+    return root**power, weights * (1 - lowest) / 2 * power / root
+
+
+_GAUSS_X, _GAUSS_WEIGHTS = _quadrature()
+
+
+@dataclass(frozen=True)
+class Form:
+    """`function(x, p)` gives x f at Q0 for each of `PARTONS`, from the tensors `x[x]` and `p[name][batch, 1]`.
+
+    Each of `parameters` is `(start, low, high)`, with a flat prior from `low` to `high`, or a number, which fixes it.
+    The function leaves the normalisations of uv, dv and g open: the sum rules set them.
+    """
+
+    function: Callable[[Any, Mapping[str, Any]], Mapping[str, Any]]
+    parameters: Mapping[str, Prior]
+    name: str = "The form"
+
+    def __post_init__(self) -> None:
+        for name, given in self.parameters.items():
+            values = list(given) if isinstance(given, list | tuple) else [given]
+            numbers = all(isinstance(v, int | float) and math.isfinite(v) for v in values)
+            if not (
+                numbers and (values == [given] or (len(values) == 3 and values[1] < values[0] < values[2]))
+            ):
+                raise InputError(
+                    f"{self.name}: the parameter {name} is {given!r}. "
+                    "Give (start, low, high), with low < start < high, or one number to fix it."
+                )
+        if not self.free:
+            raise InputError(f"{self.name} has no free parameter. Give one or more a range.")
+
+    @cached_property
+    def free(self) -> dict[str, Sequence[float]]:
+        """`(start, low, high)` of each parameter that is fitted."""
+        return {name: given for name, given in self.parameters.items() if isinstance(given, list | tuple)}
+
+    @property
+    def start(self) -> Floats:
+        """`[parameter]`: where minimisation begins."""
+        return np.array([start for start, _, _ in self.free.values()], float)
+
+    @property
+    def box(self) -> Floats:
+        """`[parameter, (low, high)]`."""
+        return np.array([limits for _, *limits in self.free.values()], float)
+
+    def with_priors(self, priors: Mapping[str, Prior], scale: float = 1.0) -> Self:
+        """A copy in which `priors` are `(low, high)` or fixed, and then every range is `scale` times as wide.
+
+        A start that a range leaves out moves to its middle.
+        """
+        for name in priors.keys() - self.parameters.keys():
+            remedy = did_you_mean(name, self.parameters) or f" Known: {', '.join(self.parameters)}."
+            raise InputError(f"methods.priors: there is no parameter '{name}'.{remedy}")
+        parameters: dict[str, Prior] = {}
+        for name, old in self.parameters.items():
+            start, *limits = old if isinstance(old, Sequence) else (old,)
+            new = priors.get(name, limits or start)
+            if isinstance(new, Sequence):
+                middle, half = (new[0] + new[1]) / 2, scale * (new[1] - new[0]) / 2
+                new = (start if abs(start - middle) < half else middle, middle - half, middle + half)
+            parameters[name] = new
+        return replace(self, parameters=parameters)
+
+    def shapes(self, parameters: Any, x: Floats) -> list[Any]:
+        """The function's `[batch, x]` for each of `PARTONS`, from the tensor `parameters[batch, parameter]`."""
+        import tensorflow as tf
+
+        named = {n: tf.constant([[v]], tf.float64) for n, v in self.parameters.items() if n not in self.free}
+        named |= dict(zip(self.free, tf.split(parameters, len(self.free), axis=1), strict=True))
+        given = self.function(tf.constant(x), named)
+        if not isinstance(given, Mapping) or set(given) != set(PARTONS):
+            found = ", ".join(map(str, given)) if isinstance(given, Mapping) else f"a {type(given).__name__}"
+            raise InputError(f"{self.name} returns {found}. Return a dict of {', '.join(PARTONS)}.")
+        return [tf.zeros([tf.shape(parameters)[0], len(x)], tf.float64) + given[name] for name in PARTONS]
+
+    def xf(self, parameters: Any, x: Floats) -> Any:
+        """The tensor `xf[batch, parton, x]` at rising `x`, with the sum rules imposed. It is zero at x = 1."""
+        import tensorflow as tf
+
+        inside = x[x < 1]
+        shapes = self.shapes(parameters, np.concatenate([inside, _GAUSS_X]))
+        values, gauss = zip(*(tf.split(each, [len(inside), -1], axis=1) for each in shapes), strict=True)
+
+        def integral(name: str, weights: Floats) -> Any:
+            return tf.reduce_sum(gauss[list(PARTONS).index(name)] * weights, axis=1, keepdims=True)
+
+        norms = {"uv": 2 / integral("uv", _GAUSS_WEIGHTS), "dv": 1 / integral("dv", _GAUSS_WEIGHTS)}
+        momenta = {
+            name: norms.get(name, 1.0) * integral(name, len(codes) * _GAUSS_X * _GAUSS_WEIGHTS)
+            for name, codes in PARTONS.items()
+        }
+        gluon = momenta.pop("g")
+        norms["g"] = (1 - sum(momenta.values())) / gluon
+        xf = tf.stack(
+            [norms.get(name, 1.0) * each for name, each in zip(PARTONS, values, strict=True)], axis=1
+        )
+        return tf.pad(xf, [[0, 0], [0, 0], [0, len(x) - len(inside)]])
+
+    def evaluate(self, parameters: Floats, x: Floats) -> Floats:
+        """`xf[batch, pid, x]`, with `pid` over `PIDS`, from `parameters[batch, parameter]`."""
+        import tensorflow as tf
+
+        return TO_PIDS @ self.xf(tf.constant(parameters, tf.float64), x).numpy()

@@ -1,0 +1,88 @@
+"""What every method returns."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gridtool.common.arrays import Floats
+from gridtool.common.notebook import html_table
+
+Observable = Callable[[Floats], Floats]
+
+_STEP = 1e-3  # Of an eigenvector, for derivatives along it.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """`points[member, parameter]` are equally weighted samples, worth `effective` independent ones.
+
+    If `eigenvectors` is set, they are the best fit and then one displaced point for each direction.
+    `diagnostics` holds numbers and lists of them. Each of the `problems` says what to change.
+    """
+
+    method: str
+    names: Sequence[str]
+    points: Floats
+    diagnostics: Mapping[str, Any]
+    problems: Sequence[str]
+    effective: float = np.inf
+    eigenvectors: bool = False
+
+    @property
+    def ok(self) -> bool:
+        """Whether the band can be trusted."""
+        return not self.problems
+
+    def members(self, observable: Observable = np.asarray) -> Floats:
+        """`[member, ...]`: an `observable` of `a[batch, parameter]`, by default the parameters themselves.
+
+        Along eigenvectors it is linearised at the best fit, so its members are those of a symmetric Hessian set.
+        """
+        if not self.eigenvectors:
+            return np.asarray(observable(self.points))
+        centre, steps = self.points[:1], _STEP * (self.points[1:] - self.points[0])
+        values = np.asarray(observable(np.concatenate([centre, centre + steps, centre - steps])))
+        up, down = np.split(values[1:], 2)
+        return np.concatenate([values[:1], values[0] + (up - down) / (2 * _STEP)])
+
+    def moments(self, observable: Observable = np.asarray) -> tuple[Floats, Floats]:
+        """The mean and the standard deviation of an observable."""
+        values = self.members(observable)
+        if self.eigenvectors:
+            return values[0], np.linalg.norm(values[1:] - values[0], axis=0)
+        return values.mean(axis=0), values.std(axis=0, ddof=1)
+
+    def errors(self, observable: Observable = np.asarray) -> tuple[Floats, Floats]:
+        """The Monte Carlo errors of the two `moments`; zero for eigenvectors."""
+        mean, std = self.moments(observable)
+        squares = ((self.members(observable) - mean) ** 2).std(axis=0)
+        return std / self.effective**0.5, squares / np.maximum(2 * std, 1e-300) / self.effective**0.5
+
+    @property
+    def covariance(self) -> Floats:
+        """`[parameter, parameter]`."""
+        if self.eigenvectors:
+            return (steps := self.points[1:] - self.points[0]).T @ steps
+        return np.atleast_2d(np.cov(self.points.T))
+
+    @property
+    def summary(self) -> str:
+        """The diagnostics that are single numbers."""
+        shown = {name: value for name, value in self.diagnostics.items() if np.ndim(value) == 0}
+        return ", ".join(
+            f"{name} {value:{'d' if isinstance(value, int) else '.5g'}}" for name, value in shown.items()
+        )
+
+    def _rows(self) -> list[tuple[str, str, str]]:
+        return [(n, f"{m:.5g}", f"{s:.3g}") for n, m, s in zip(self.names, *self.moments(), strict=True)]
+
+    def _title(self) -> str:
+        return f"{self.method}, {'sound' if self.ok else 'NOT SOUND'}: {self.summary}"
+
+    def __repr__(self) -> str:
+        return "\n  ".join([self._title(), *(f"{n} = {m} ± {s}" for n, m, s in self._rows()), *self.problems])
+
+    def _repr_html_(self) -> str:
+        return html_table(self._title(), ("parameter", "mean", "std"), self._rows(), self.problems)
