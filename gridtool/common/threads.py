@@ -14,7 +14,12 @@ Result = TypeVar("Result")
 _libraries = functools.cache(ThreadpoolController)
 
 
+def usable_cores() -> int:
+    """The cores that this process may use, which `taskset` or a batch system can make fewer than the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def on_all_cores(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
     """`function` of each job, in threads. BLAS gets one core a job: on small matrices its own threads only wait."""
-    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(os.cpu_count()) as pool:
+    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(usable_cores()) as pool:
         return list(pool.map(function, jobs))

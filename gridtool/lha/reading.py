@@ -1,6 +1,5 @@
 """Reading a set."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -11,6 +10,7 @@ import numpy as np
 
 from gridtool.common.errors import InputError
 from gridtool.common.settings import validate
+from gridtool.common.threads import usable_cores
 from gridtool.lha.block import Grid, joined, one_member, same_knots
 from gridtool.lha.datfile import parse_grid, sections
 from gridtool.lha.lookup import SetFiles, find
@@ -85,7 +85,7 @@ def _read_members(
 
     # Freeing one large array makes glibc keep later scratch memory, instead of faulting it in per member.
     np.empty(30 << 20, np.uint8)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+    with ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS)) as pool:
         keys, odd = zip(*pool.map(fill, range(len(numbers))), strict=True)
     if not any(odd):
         return keys, [stack]
