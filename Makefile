@@ -16,7 +16,7 @@ install: .venv/installed
 
 .venv/developing: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[dev,dis]"
+	$(BIN)/python -m pip install --quiet --editable ".[cluster,dev,dis]"
 	touch .venv/installed $@
 
 CONDA_CREATE := micromamba create --yes --quiet --override-channels --channel conda-forge

@@ -4,6 +4,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -18,6 +19,7 @@ from gridtool.fit import vetoes
 from gridtool.fit.flavours import embedding
 from gridtool.fit.problem import Problem
 from gridtool.fit.records import ReplicaRecord
+from gridtool.fit.remote import RemoteTrainer
 from gridtool.fit.splits import chi2_parts, stack
 from gridtool.fit.state import Replicas
 from gridtool.fit.trainer import Trainer
@@ -66,8 +68,30 @@ def train(
     title: str = "Training",
     scheduler: str | None = None,
 ) -> Ensemble:
-    """Train until each fit keeps `runcard.replicas`. `start` is what `checkpoint` was once called with."""
-    wanted, trainer = problem.runcard.replicas, Trainer(problem)
+    """Train until each fit keeps `runcard.replicas`. `start` is what `checkpoint` was once called with.
+
+    With the address of a Dask `scheduler`, its workers do the training.
+    """
+    local = Trainer(problem)
+    with nullcontext(local) if scheduler is None else RemoteTrainer.on(scheduler, local) as trainer:
+        return train_with(trainer, start, checkpoint, title)
+
+
+def train_once(problem: Problem) -> Ensemble:
+    """Train `runcard.replicas` of one fit, quietly, and replace none of those that are vetoed."""
+    trainer, wanted, began = Trainer(problem), problem.runcard.replicas, time.monotonic()
+    replicas = trainer.extend(None, [0] * wanted)
+    while not replicas.state.stopped.all():
+        trainer.round(replicas)
+    records = [record for rows in _parts(np.arange(wanted)) for record in _assess(problem, replicas, rows)]
+    return Ensemble(problem, replicas, _judged(records, wanted), time.monotonic() - began)
+
+
+def train_with(
+    trainer: Trainer | RemoteTrainer, start: tuple[Replicas, float] | None, checkpoint: Checkpoint, title: str
+) -> Ensemble:
+    """`train`, with a given trainer."""
+    problem, wanted = trainer.problem, trainer.problem.runcard.replicas
     fits = np.arange(len(problem.data))
     replicas, earlier = start or (trainer.extend(None, fits.repeat(wanted).tolist()), 0.0)
     began = time.monotonic() - earlier
@@ -90,17 +114,20 @@ def train(
 
 
 def _train_all(
-    trainer: Trainer, replicas: Replicas, checkpoint: Callable[[Replicas], None], title: str
+    trainer: Trainer | RemoteTrainer, replicas: Replicas, checkpoint: Callable[[Replicas], None], title: str
 ) -> None:
     state, epochs = replicas.state, trainer.problem.runcard.training.epochs
     rows, saved, announced = ~state.stopped, time.monotonic(), False
     with progress(title) as show:
         while not state.stopped.all():
+            before = state.stopped.sum()
             trainer.round(replicas)
             if not announced:
                 log.info("%s: %d replicas have started.", title, rows.sum())
                 announced = True
-            if state.stopped.all() or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
+            # Workers train on while a checkpoint is written, so each replica that they finish is saved at once.
+            due = state.stopped.all() or (isinstance(trainer, RemoteTrainer) and state.stopped.sum() > before)
+            if due or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
                 checkpoint(replicas)
                 saved = time.monotonic()
             done = np.where(state.stopped, 1.0, state.epoch / epochs)[rows].mean()

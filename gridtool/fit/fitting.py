@@ -15,6 +15,7 @@ from gridtool.fit.vetoes import HopelessFit
 from gridtool.lha import PDFSet, Provenance, check_output, load, staging_folder, swap_in, write
 from gridtool.lha.output import set_name
 from gridtool.likelihood import Likelihood
+from gridtool.workers import check_cluster
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +45,8 @@ def fit(
     replaces = check_output(output, force or Run(output).finished, beside_run=True)
     staged = force and (replaces or Run(staging_folder(output)).started)
     run = Run(staging_folder(output) if staged else output)
+    if not run.finished:
+        check_cluster(scheduler)
 
     t0 = load(source, members=[0]) if (source := runcard.t0_set()) else None
     likelihood = Likelihood(runcard.data, runcard.theory_folder())

@@ -101,6 +101,10 @@ class Theory:
         own = self.folder / "cfactor" / cfactor_name(kind, name)
         return own if own.exists() else packaged_cfactors() / own.name
 
+    def __getstate__(self) -> dict[str, object]:
+        """A copy for another process leaves out the operators, which it can make again."""
+        return {name: value for name, value in vars(self).items() if name != "_evolution"}
+
     @cached_property
     def _evolution(self) -> Evolution:
         return Evolution(self.card)
