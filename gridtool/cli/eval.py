@@ -63,7 +63,7 @@ def command(
     for note in result.notes:
         logging.getLogger(__name__).warning(note)
     if not as_json:
-        return _print_tables(result, x, q, members)
+        return (_print_members if pdf.separate else _print_tables)(result, x, q, members)
     arrays = {"xf": result.xf, "alphas": result.alphas}
     if errors := result.uncertainty:
         arrays |= {"central": errors.central, "error_plus": errors.plus, "error_minus": errors.minus}
@@ -74,6 +74,19 @@ def command(
 def _or_null(values: Floats) -> object:
     """JSON has no infinity, which alpha_s is below its pole."""
     return np.where(np.isfinite(values), values, np.array(None))
+
+
+def _print_members(
+    result: Evaluation, x: tuple[float, ...], q: tuple[float, ...], members: tuple[int, ...]
+) -> None:
+    """A row for each member at each point: separate PDFs are too many for a column each."""
+    points = itertools.product(result.pids, x, q, members)
+    xf = np.moveaxis(result.xf, 0, -1)
+    rows = zip(points, xf.flat, np.broadcast_to(result.alphas.T, xf.shape).flat, strict=True)
+    _shared.print_table(
+        ["pid", "x", "Q (GeV)", "member", "x f", "alpha_s"],
+        [[*(f"{p:.10g}" for p in point), f"{value:.6e}", f"{alphas:.6f}"] for point, value, alphas in rows],
+    )
 
 
 def _print_tables(

@@ -145,6 +145,7 @@ def _print(
         click.echo(f"PDF correlations for {results[0].set}")
         _shared.print_table(["", *labels], rows)
         click.echo()
-    click.echo("Errors are at 68%, by each set's own error type.")
+    if any(not results[0].separate for results in by_set):
+        click.echo("Errors are at 68%, by each set's own error type.")
     if any(each.varied is not None for each in chain(*by_set)):
         click.echo(f"Scales are varied by 2 at seven points, for member {members[0] if members else 0}.")

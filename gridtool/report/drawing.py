@@ -9,6 +9,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -134,6 +135,8 @@ def _series(axes: Axes, series: Series, sideways: bool) -> Any:
         each = 1
         if series.style == "steps":
             each, x = 2, (x[:, None] + _spacing(x) * np.array([-0.5, 0.5])).ravel()
+        if series.members is not None:
+            _members(axes, x, series.members.repeat(each, axis=1), colour)
         (line,) = axes.plot(x, y.repeat(each), color=colour, linestyle=dashes)
         if low is None or high is None:
             return line
@@ -146,6 +149,13 @@ def _series(axes: Axes, series: Series, sideways: bool) -> Any:
     marker = "o" if series.style == "data" else marker
     places = (y, x) if sideways else (x, y)
     return axes.plot(*places, marker, color=colour, markersize=size, markeredgewidth=0)[0]
+
+
+def _members(axes: Axes, x: Floats, members: Floats, colour: str) -> None:
+    """A thin line for each of `members[member, point]`. Hundreds become pixels, which keeps the files small."""
+    lines, alpha = np.stack(np.broadcast_arrays(x, members), axis=-1), min(0.7, 4 / np.sqrt(len(members)))
+    style: dict[str, Any] = {"linewidths": 0.4, "zorder": 0.9, "rasterized": len(members) > 100}
+    axes.add_collection(LineCollection(list(lines), colors=colour, alpha=alpha, **style))
 
 
 def _colour_bar(axes: Axes, label: Label, width: float) -> None:

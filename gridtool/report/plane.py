@@ -52,7 +52,7 @@ class Cloud:
         return np.array([self.ellipse.outside(self.replicas), expected_outside(len(self.replicas))])
 
     def series(self, colouring: str | None) -> list[Series]:
-        """Its replicas, its contours and its centre."""
+        """Its replicas or separate members, its contours and its centre."""
         label, colour, drawn = Label(self.subject.name), self.subject.colour, []
         if count := len(self.replicas):
             shade, columns = _chi2(self.subject, colouring), {"member": np.arange(1.0, count + 1)}
@@ -62,6 +62,10 @@ class Cloud:
                 columns[f"chi2_{colouring}"] = shade
             x, y = self.replicas.T
             drawn.append(Series(label, x, y, style="cloud", colour=colour, columns=columns, shade=shade))
+        elif self.subject.pdf.separate and len(self.values) > 1:
+            x, y = self.values[1:].T
+            columns = {"member": np.arange(1.0, len(self.values))}
+            drawn.append(Series(label, x, y, style="cloud", colour=colour, columns=columns))
         counts, contours = self.counts, map(self.ellipse.contour, SIGMAS) if self.ellipse else ()
         for index, (x, y) in enumerate(contour.T for contour in contours):
             facts = {"sigma": float(SIGMAS[index])}

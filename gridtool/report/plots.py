@@ -31,6 +31,7 @@ class Series:
 
     `colour` counts along the palette. `columns` are further values `[point]` for the CSV table.
     The points of a `cloud` take their colours from `shade[point]`, if it is given.
+    `members[member, point]` are separate PDFs from member 1 on, each drawn by itself and never as a band.
     """
 
     label: Label
@@ -42,6 +43,13 @@ class Series:
     colour: int = 0
     columns: Mapping[str, Sequence[object] | np.ndarray] = field(default_factory=dict)
     shade: Floats | None = None
+    members: Floats | None = None
+
+    @property
+    def table(self) -> Mapping[str, Sequence[object] | np.ndarray]:
+        """Its `columns`, and one for each of its `members`."""
+        own = () if self.members is None else self.members
+        return {**self.columns, **{f"member_{number}": row for number, row in enumerate(own, 1)}}
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,13 +106,13 @@ class Plot:
     def csv(self) -> str:
         """A row for each point drawn. An empty cell has no value."""
         drawn = [(panel, series) for panel in self.panels for series in panel.series]
-        extra = list(dict.fromkeys(name for _, series in drawn for name in series.columns))
+        extra = list(dict.fromkeys(name for _, series in drawn for name in series.table))
         text = io.StringIO()
         writer = csv.writer(text)
         writer.writerow(map(csv_cell, (*COLUMNS, *extra)))
         for panel, series in drawn:
             names = csv_cell(panel.title.text), csv_cell(series.label.text)
-            given = (series.x, series.y, series.low, series.high, *map(series.columns.get, extra))
+            given = (series.x, series.y, series.low, series.high, *map(series.table.get, extra))
             cells = (
                 [""] * len(series.x) if c is None else map(csv_cell, np.asarray(c).tolist()) for c in given
             )
@@ -123,14 +131,14 @@ def ratio(series: Series, to: Floats) -> Series:
     if series.low is not None and series.high is not None:
         low, high = np.sort([divide(series.low, to), divide(series.high, to)], axis=0)
     columns = {**series.columns, "divided_by": to}
-    return Series(
-        series.label, series.x, divide(series.y, to), low, high, series.style, series.colour, columns
-    )
+    members = None if series.members is None else divide(series.members, to)
+    return replace(series, y=divide(series.y, to), low=low, high=high, columns=columns, members=members)
 
 
 def ratio_limits(ratios: Sequence[Series]) -> tuple[float, float]:
     """A range about 1 that shows most of each band, and not the blow-up where the denominator vanishes."""
     edges = [np.abs(edge - 1) for s in ratios for edge in (s.y, s.low, s.high) if edge is not None]
+    edges += [np.abs(s.members - 1).max(axis=0) for s in ratios if s.members is not None]
     typical = [np.quantile(edge[edge == edge], 0.75) for edge in edges if (edge == edge).any()]
     half = float(np.clip(2 * max(typical, default=1), 0.03, 1.2))
     return 1 - half, 1 + half

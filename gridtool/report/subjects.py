@@ -82,9 +82,10 @@ class Subject:
         return error.central, error.symmetric
 
     def series(self, x: Floats, values: Floats, style: Style = "curve") -> Series:
-        """The centre and the 68% band of `values[member, x]`, by the set's own error type."""
+        """The centre and the 68% band of `values[member, x]`, by the set's own error type; or each separate PDF."""
         if isinstance(self.errors, str):
-            return Series(Label(self.name), x, values[0], style=style, colour=self.colour)
+            members = values[1:] if self.pdf.separate and len(values) > 1 else None
+            return Series(Label(self.name), x, values[0], style=style, colour=self.colour, members=members)
         error = self.errors.uncertainty(values)
         low, high = error.central - error.minus, error.central + error.plus
         return Series(Label(self.name), x, error.central, low, high, style, self.colour)

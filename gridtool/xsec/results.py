@@ -32,6 +32,7 @@ class CrossSection:
     `errors` is None if the set has no uncertainty. `varied[variation, bin]` has the first member at the
     `SEVEN_POINTS`, if they were asked for and the grid allows. `extrapolated[bin]` is the share of the first
     member's value that comes from beyond the set's knots. `notes` are what a reader must be told.
+    `separate` has the members' numbers if they are separate PDFs, which are then shown one by one.
     """
 
     name: str
@@ -44,6 +45,7 @@ class CrossSection:
     extrapolated: Floats = field(repr=False)
     notes: tuple[str, ...] = ()
     description: str = ""
+    separate: tuple[int, ...] = field(default=(), repr=False)
 
     @cached_property
     def uncertainty(self) -> Uncertainty | None:
@@ -124,6 +126,8 @@ class CrossSection:
 
     def _repr_html_(self) -> str:
         columns = {key: values for key, values in self.columns().items() if np.isfinite(values).any()}
+        if self.separate:
+            columns = {f"member {k}": row for k, row in zip(self.separate, self.members, strict=True)}
         rows = zip(
             self.bins.labels(), *([f"{v:.6g}" for v in values] for values in columns.values()), strict=True
         )
@@ -164,7 +168,8 @@ def cross_section(pdf: PDFSet, source: Source, *, scales: bool = False) -> Cross
     notes += _range_notes(grid, pdf, _share(doubts, values)) + _content_notes(grid, pdf, result.members)
     if scales and not vary and not grid.is_table:
         notes.append(f"{grid.name} lacks the logarithms of its scales, so they are not varied.")
-    return replace(result, notes=tuple(notes), description=grid.description)
+    separate = tuple(pdf.members or range(len(pdf))) if pdf.separate else ()
+    return replace(result, notes=tuple(notes), description=grid.description, separate=separate)
 
 
 def _range_notes(grid: Observable, pdf: PDFSet, shares: Floats) -> list[str]:

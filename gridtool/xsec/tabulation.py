@@ -67,6 +67,7 @@ def sheet(
 
     `members` are as for `table`.
     """
+    numbered = bool(members) or any(results[0].separate for results in by_set)
     correlated = [f"correlation_{label}" for label in labels(by_set[0]) if matrices]
     header = [
         "set",
@@ -78,19 +79,20 @@ def sheet(
         "extrapolated",
         *correlated,
         "orders",
-        *(["member"] if members else []),
+        *(["member"] if numbered else []),
     ]
     yield [*map(csv_cell, header)]
     for number, results in enumerate(by_set):
         rows = iter(matrices[number].tolist() if matrices else ())
+        own: Sequence[int | str] = members or results[0].separate or [""] * numbered
         for result in results:
             for is_total, each in enumerate(_with_total(result)):
                 numbers = np.column_stack([*each.columns().values(), each.extrapolated]).tolist()
                 for index, (label, values) in enumerate(zip(each.bins.labels(), numbers, strict=True)):
                     others = [""] * len(correlated) if is_total else next(rows, [])
                     words = each.set, each.name, "total" if is_total else index, label, each.bins.unit
-                    yield [*map(csv_cell, (*words, *values, *others, each.orders, *members[:1]))]
-                    for member, value in zip(members[1:], each.members[1:, index], strict=False):
+                    yield [*map(csv_cell, (*words, *values, *others, each.orders, *own[:1]))]
+                    for member, value in zip(own[1:], each.members[1:, index], strict=False):
                         unknown = [""] * (len(values) - 1 + len(others))
                         yield [*map(csv_cell, (*words, float(value), *unknown, each.orders, member))]
 
@@ -107,7 +109,8 @@ def heading(result: CrossSection) -> list[str]:
 def table(results: Sequence[CrossSection], members: Sequence[int] = ()) -> tuple[list[str], list[list[str]]]:
     """The header and the rows of one observable for several sets. Columns that no row fills are left out.
 
-    `members` are the numbers of the members, if only some were read: each then has rows of its own.
+    `members` are the numbers of the members, if only some were read: each then has rows of its own, as separate
+    PDFs always do.
     """
     several = len(results[0].bins) > 1
     rows = []
@@ -118,9 +121,10 @@ def table(results: Sequence[CrossSection], members: Sequence[int] = ()) -> tuple
             reference = same[0].central[index] or np.nan
             for each, own in zip(same, columns, strict=True):
                 cells = _cells(each, {key: float(values[index]) for key, values in own.items()}, index)
-                for place, number in enumerate(members or [None]):
-                    value = each.members[place, index] if members else each.central[index]
-                    name = f"{each.set}, member {number}" if members else each.set
+                numbers = members or each.separate
+                for place, number in enumerate(numbers or [None]):
+                    value = each.members[place, index] if numbers else each.central[index]
+                    name = f"{each.set}, member {number}" if numbers else each.set
                     row = {"set": name, **where, "value": f"{value:#.6g}".rstrip("."), "unit": each.bins.unit}
                     ratio = f"{value / reference:.4f}" if len(results) > 1 else ""
                     rows.append(row | (dict.fromkeys(cells, "") if place else cells) | {"ratio": ratio})

@@ -23,10 +23,6 @@ from gridtool.studies.hopscotch_scan.surface import Surface
 from gridtool.studies.kinetic import kinetic_energy
 from gridtool.xsec import DEFAULTS, SQRT_S, Ellipse, Observable, cross_section, observable
 
-MEMBERS = 300
-DIRECTIONS = 8
-RISES = (1.0, 9.0)
-
 _MOST_MEMBERS = 9999
 """A member's file has four digits."""
 
@@ -42,10 +38,10 @@ def hopscotch(
     experimental: bool = False,
     grids: Sequence[str | Path | Observable] = DEFAULTS,
     sqrt_s: float = SQRT_S,
-    members: int = MEMBERS,
+    members: int = 300,
     eigenvectors: int | None = None,
-    directions: int = DIRECTIONS,
-    contours: Sequence[float] = RISES,
+    directions: int = 8,
+    contours: Sequence[float] = (1.0, 9.0),
     seed: int = 0,
     likelihood: Likelihood | None = None,
 ) -> Hopscotch:

@@ -21,7 +21,7 @@ TABLE, RECORD = "hopscotch.csv", "hopscotch.json"
 _ARRAYS = ("z", "chi2_t0", "chi2_exp", "cross_sections", "kinetic", "momentum", "steps", "slices", "leverage")
 
 
-def plain(value: Any) -> Any:
+def _plain(value: Any) -> Any:
     """An array, a contour or an ellipse as JSON can hold it, with None for what is not finite."""
     if is_dataclass(value) and not isinstance(value, type):
         return asdict(value)
@@ -40,7 +40,7 @@ def _table(scan: Hopscotch) -> str:
 def write_hopscotch(scan: Hopscotch, folder: str | Path, *, force: bool = False) -> Path:
     """Write the set with its table and record, whole or not at all. `force` replaces a set that gridtool wrote."""
     record = {each.name: getattr(scan, each.name) for each in fields(scan) if each.name != "pdf"}
-    text = json.dumps({FORMAT_KEY: versions()[FORMAT_KEY], **record}, default=plain, allow_nan=False)
+    text = json.dumps({FORMAT_KEY: versions()[FORMAT_KEY], **record}, default=_plain, allow_nan=False)
     provenance = Provenance(seed=scan.seed, inputs=scan.inputs)
     companions = {TABLE: _table(scan).encode(), RECORD: text.encode()}
     return write(scan.pdf, folder, force=force, provenance=provenance, companions=companions)
@@ -75,3 +75,30 @@ def read_hopscotch(folder: str | Path) -> Hopscotch:
             f"{path} describes {len(scan.z)} members, not the set's {len(scan.pdf)}. Scan again."
         )
     return scan
+
+
+def summary_record(scan: Hopscotch) -> dict[str, object]:
+    """What `gridtool hopscotch --json` prints."""
+    contours = [
+        {"rise": each.rise, "delta_chi2": each.delta_chi2, "cross_sections": _plain(each.cross_sections)}
+        for each in scan.contours
+    ]
+    return {
+        "chi2": scan.kind,
+        "t0": scan.t0,
+        "data": "central",
+        "points": scan.points,
+        "found": scan.found,
+        "central_chi2_t0": scan.chi2_t0[0],
+        "central_chi2_exp": scan.chi2_exp[0],
+        "delta_chi2": _plain(scan.delta_chi2),
+        "roles": scan.roles,
+        "names": scan.names,
+        "units": scan.units,
+        "cross_sections": _plain(scan.cross_sections),
+        "distance": scan.distance,
+        "sampled_eigenvectors": scan.sampled + 1,
+        "contours": contours,
+        "summary": scan.summary(),
+        "warnings": scan.notes,
+    }
