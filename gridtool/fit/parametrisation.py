@@ -87,15 +87,19 @@ class Parametrisation:
 
     def draw(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """A replica's starting `weights[weight]` and its fixed `exponents[flavour, (alpha, beta)]`."""
+        return self.draw_weights(rng), rng.uniform(self.ranges[..., 0], self.ranges[..., 1])
+
+    def draw_weights(self, rng: np.random.Generator, *batch: int) -> Floats:
+        """Starting `weights[*batch, weight]`."""
         parts = []
         for outputs, inputs in self.shapes[::2]:
-            uniform = rng.uniform(-1, 1, outputs * inputs)
+            uniform = rng.uniform(-1, 1, (*batch, outputs * inputs))
             if self.network.initializer == "glorot_uniform":
                 unit = np.sqrt(3) * uniform
             else:  # A normal distribution cut at two sigma, scaled back to unit variance.
                 unit = ndtri(0.5 + (ndtr(2) - 0.5) * uniform) / 0.87962566
-            parts += [np.sqrt(2 / (inputs + outputs)) * unit, np.zeros(outputs)]
-        return np.concatenate(parts).astype(np.float32), rng.uniform(self.ranges[..., 0], self.ranges[..., 1])
+            parts += [np.sqrt(2 / (inputs + outputs)) * unit, np.zeros((*batch, outputs))]
+        return np.concatenate(parts, axis=-1).astype(np.float32)
 
     def layers(self, weights: tf.Tensor) -> list[tf.Tensor]:
         """`weights[replica, weight]` as kernels and biases, `[replica, output, input]`."""
@@ -106,16 +110,20 @@ class Parametrisation:
         """The inverse of `layers`."""
         return tf.concat([tf.reshape(part, [-1, part.shape[1] * part.shape[2]]) for part in layers], axis=1)
 
-    def xf(self, layers: list[tf.Tensor], sampling: Sampling, envelope: tf.Tensor) -> tf.Tensor:
-        """`xf[replica, flavour, x]` at `sampling.x`, in the precision of `layers`."""
+    def outputs(self, layers: list[tf.Tensor], x: Floats) -> tf.Tensor:
+        """The bare network, `[replica, flavour, x]`."""
         dtype = layers[0].dtype.as_numpy_dtype
-        x, log_x = sampling.x.astype(dtype), np.log(sampling.x).astype(dtype)
+        x, log_x = x.astype(dtype), np.log(x).astype(dtype)
         # With two inputs, the first layer is faster written out than as a matrix product.
         values = layers[0][..., :1] * x + layers[0][..., 1:] * log_x + layers[1]
         activations = self.network.activations or ("tanh",) * len(self.network.nodes)
         for name, kernel, bias in zip(activations, layers[2::2], layers[3::2], strict=True):
             values = kernel @ getattr(tf.math, name)(values) + bias
+        return values
 
+    def xf(self, layers: list[tf.Tensor], sampling: Sampling, envelope: tf.Tensor) -> tf.Tensor:
+        """`xf[replica, flavour, x]` at `sampling.x`, in the precision of `layers`."""
+        values, dtype = self.outputs(layers, sampling.x), layers[0].dtype.as_numpy_dtype
         integrals = tf.reduce_sum(values * envelope[:, 1], axis=2)
         gluon, valence = np.equal(self.flavours, "g"), np.isin(self.flavours, list(_VALENCE_SUMS))
         sums = np.array([_VALENCE_SUMS.get(name, 1.0) for name in self.flavours], dtype)
