@@ -10,11 +10,14 @@ from gridtool.inference.minimum import Minimum, minima
 from gridtool.inference.model import Model
 from gridtool.inference.replicas import resampling, resampling_each
 from gridtool.inference.result import Result
+from gridtool.inference.validation import cross_validated, cross_validated_each
 
 __all__ = [
     "Minimum",
     "Model",
     "Result",
+    "cross_validated",
+    "cross_validated_each",
     "hessian",
     "hessian_each",
     "hmc",

@@ -42,13 +42,13 @@ _GAUSS_X, _GAUSS_WEIGHTS = _quadrature()
 
 @dataclass(frozen=True)
 class Form:
-    """`function(x, p)` gives x f at Q0 for each of `PARTONS`, from the tensors `x[x]` and `p[name][batch, 1]`.
+    """`function(x, p)` gives x f at Q0 for each of `PARTONS`, from the array `x[x]` and `p[name][batch, 1]`.
 
     Each of `parameters` is `(start, low, high)`, with a flat prior from `low` to `high`, or a number, which fixes it.
-    The function leaves the normalisations of uv, dv and g open: the sum rules set them.
+    A free one is a TensorFlow tensor in `p`. The function leaves the normalisations of uv, dv and g to the sum rules.
     """
 
-    function: Callable[[Any, Mapping[str, Any]], Mapping[str, Any]]
+    function: Callable[[Floats, Mapping[str, Any]], Mapping[str, Any]]
     parameters: Mapping[str, Prior]
     name: str = "The form"
 
@@ -99,17 +99,18 @@ class Form:
             parameters[name] = new
         return replace(self, parameters=parameters)
 
-    def shapes(self, parameters: Any, x: Floats) -> list[Any]:
-        """The function's `[batch, x]` for each of `PARTONS`, from the tensor `parameters[batch, parameter]`."""
+    def shapes(self, parameters: Any, x: Floats) -> Any:
+        """The function's values as a tensor `[batch, parton, x]`, from the tensor `parameters[batch, parameter]`."""
         import tensorflow as tf
 
-        named = {n: tf.constant([[v]], tf.float64) for n, v in self.parameters.items() if n not in self.free}
+        named = {n: np.full((1, 1), v, float) for n, v in self.parameters.items() if n not in self.free}
         named |= dict(zip(self.free, tf.split(parameters, len(self.free), axis=1), strict=True))
-        given = self.function(tf.constant(x), named)
+        given = self.function(x, named)
         if not isinstance(given, Mapping) or set(given) != set(PARTONS):
             found = ", ".join(map(str, given)) if isinstance(given, Mapping) else f"a {type(given).__name__}"
             raise InputError(f"{self.name} returns {found}. Return a dict of {', '.join(PARTONS)}.")
-        return [tf.zeros([tf.shape(parameters)[0], len(x)], tf.float64) + given[name] for name in PARTONS]
+        zeros = tf.zeros([parameters.shape[0], len(x)], tf.float64)
+        return tf.stack([zeros + given[name] for name in PARTONS], axis=1)
 
     def xf(self, parameters: Any, x: Floats) -> Any:
         """The tensor `xf[batch, parton, x]` at rising `x`, with the sum rules imposed. It is zero at x = 1."""
@@ -117,21 +118,12 @@ class Form:
 
         inside = x[x < 1]
         shapes = self.shapes(parameters, np.concatenate([inside, _GAUSS_X]))
-        values, gauss = zip(*(tf.split(each, [len(inside), -1], axis=1) for each in shapes), strict=True)
-
-        def integral(name: str, weights: Floats) -> Any:
-            return tf.reduce_sum(gauss[list(PARTONS).index(name)] * weights, axis=1, keepdims=True)
-
-        norms = {"uv": 2 / integral("uv", _GAUSS_WEIGHTS), "dv": 1 / integral("dv", _GAUSS_WEIGHTS)}
-        momenta = {
-            name: norms.get(name, 1.0) * integral(name, len(codes) * _GAUSS_X * _GAUSS_WEIGHTS)
-            for name, codes in PARTONS.items()
-        }
-        gluon = momenta.pop("g")
-        norms["g"] = (1 - sum(momenta.values())) / gluon
-        xf = tf.stack(
-            [norms.get(name, 1.0) * each for name, each in zip(PARTONS, values, strict=True)], axis=1
-        )
+        values, gauss = tf.split(shapes, [len(inside), -1], axis=2)
+        momenta = tf.reduce_sum(gauss * np.outer(TO_PIDS.sum(axis=0), _GAUSS_X * _GAUSS_WEIGHTS), axis=2)
+        valence = np.array([2.0, 1.0]) / tf.reduce_sum(gauss[:, 1:3] * _GAUSS_WEIGHTS, axis=2)
+        quarks = tf.pad(valence, [[0, 0], [0, len(PARTONS) - 3]], constant_values=1)
+        gluon = (1 - tf.reduce_sum(quarks * momenta[:, 1:], axis=1, keepdims=True)) / momenta[:, :1]
+        xf = tf.concat([gluon, quarks], axis=1)[:, :, None] * values
         return tf.pad(xf, [[0, 0], [0, 0], [0, len(x) - len(inside)]])
 
     def evaluate(self, parameters: Floats, x: Floats) -> Floats:

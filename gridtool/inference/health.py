@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gridtool.common.arrays import Floats
+from gridtool.common.arrays import Floats, Ints
+from gridtool.fit.settings import Training
 
 if TYPE_CHECKING:
     from gridtool.inference.minimum import Minimum
@@ -47,6 +48,16 @@ def edges(model: "Model", mean: Floats, std: Floats) -> list[str]:
         for k, side in enumerate(distances.argmin(axis=1))
         if distances[k, side] <= EDGE * std[k]
     ]
+
+
+def unstopped(best_epochs: Ints, training: Training) -> list[str]:
+    """A fault if more than a tenth of the replicas ran out of epochs while their validation chi2 was falling."""
+    late = np.sum((best_epochs < 0) | (best_epochs > (1 - training.stopping_patience) * training.epochs))
+    text = (
+        f"{late} of {len(best_epochs)} replicas had not stopped after {training.epochs} epochs. "
+        "Allow more epochs."
+    )
+    return [text] if late > len(best_epochs) / 10 else []
 
 
 def sample_problems(model: "Model", minimum: "Minimum", samples: Floats) -> list[str]:

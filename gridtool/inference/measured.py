@@ -75,7 +75,7 @@ class Predictions:
 
     def features(self, a: tf.Tensor) -> tf.Tensor:
         """`[batch, feature]` from `a[batch, parameter]`."""
-        z = tf.reshape(self.form.xf(a, self._x), [-1, self._basis.shape[1]]) @ tf.constant(self._basis.T)
+        z = tf.reshape(self.form.xf(a, self._x), [a.shape[0], -1]) @ tf.constant(self._basis.T)
         if len(self._pairs[0]):
             first, second = (z @ tf.constant(np.eye(len(self._basis))[:, index]) for index in self._pairs)
             z = tf.concat([z, first * second], axis=1)

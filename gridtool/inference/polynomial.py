@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.special import beta
 
+from gridtool.common.arrays import Floats
 from gridtool.inference.forms import Form, Prior
 
 _EXPONENTS: dict[str, Prior] = {
@@ -54,20 +55,20 @@ _SMINUS: dict[str, Prior] = {"sminus_0.2": (0.02, -0.1, 0.1)}
 _SMINUS_A, _SMINUS_B, _SMINUS_X = 0.5, 6.0, 0.2
 
 
-def _flavour(name: str, x: Any, p: Mapping[str, Any]) -> Any:
+def _flavour(name: str, x: Floats, p: Mapping[str, Any]) -> Any:
     import tensorflow as tf
 
     a, b, controls = _FLAVOURS[name]
+    knots = np.array(list(controls))
+    lagrange = np.linalg.solve(np.vander(knots**0.5).T, np.vander(x**0.5, len(knots)).T)
+    values = [p[f"{name}_{knot:g}"] for knot in knots]
+    zeros = np.zeros((max(each.shape[0] for each in values), 1))
+    stacked = tf.concat([each if tf.is_tensor(each) else each + zeros for each in values], axis=1)
 
-    def envelope(x: Any) -> Any:
-        return tf.exp(p[a] * tf.math.log(x) + p[b] * tf.math.log1p(-x))
+    def envelope(x: Floats, sign: int) -> Any:
+        return tf.exp(p[a] * (sign * np.log(x)) + p[b] * (sign * np.log1p(-x)))
 
-    roots, total = np.sqrt(list(controls)), 0.0
-    for control, root in zip(controls, roots, strict=True):
-        others = roots[roots != root, None]
-        lagrange = tf.reduce_prod((tf.sqrt(x) - others) / (root - others), axis=0)
-        total += p[f"{name}_{control:g}"] / envelope(np.float64(control)) * lagrange
-    return envelope(x) * total
+    return envelope(x, 1) * ((stacked * envelope(knots, -1)) @ lagrange)
 
 
 def _sminus(x: Any) -> Any:
@@ -76,7 +77,7 @@ def _sminus(x: Any) -> Any:
     return x**_SMINUS_A * (1 - x) ** _SMINUS_B * (x**0.5 - crossing)
 
 
-def _xf(x: Any, p: Mapping[str, Any]) -> dict[str, Any]:
+def _xf(x: Floats, p: Mapping[str, Any]) -> dict[str, Any]:
     """sea = ubar + dbar, delta = dbar - ubar, gap = sea - (s + sbar), cplus = c + cbar, sminus = s - sbar."""
     f = {name: _flavour(name, x, p) for name in _FLAVOURS}
     splus, sminus = f["sea"] - f["gap"], p["sminus_0.2"] * (_sminus(x) / _sminus(_SMINUS_X))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gridtool.common.arrays import Bools
+from gridtool.common.arrays import Bools, Floats
 from gridtool.common.errors import InputError
 from gridtool.inference.health import sample_problems
 from gridtool.inference.minimum import STEPS, Minimum, minimise
@@ -14,15 +14,23 @@ from gridtool.inference.result import Result
 _MOST_LOST = 0.01  # The share of replicas that may be left out for not converging.
 
 
-def training_masks(rng: np.random.Generator, replicas: int, points: int, fraction: float) -> Bools:
-    """`[replica, point]`: a random `fraction` of the points for each replica."""
-    count = round(fraction * points) if 0 < fraction <= 1 else 0
-    if count < 1 or (count == points and fraction < 1):
+def pseudodata(rng: np.random.Generator, data: Floats, replicas: int) -> Floats:
+    """`[(dataset, replica), point]` from whitened `data[dataset, point]`."""
+    if replicas < 2:
+        raise InputError(f"A band needs at least 2 replicas, not {replicas}. Ask for more.")
+    return data.repeat(replicas, axis=0) + rng.standard_normal((len(data) * replicas, data.shape[1]))
+
+
+def training_masks(rng: np.random.Generator, fractions: Floats, points: int, constraints: int = 0) -> Bools:
+    """`[replica, point]`: the last `constraints` points, and a random share `fractions[replica]` of the others."""
+    counts = np.round(fractions * (free := points - constraints))
+    if (bad := fractions[~((counts >= 1) & ((counts < free) | (fractions == 1)))]).size:
         raise InputError(
-            f"A training fraction of {fraction:g} leaves one part of the {points} points empty. "
-            "Give a fraction further from 0 and 1."
+            f"A training fraction of {bad[0]:g} leaves one part of the {free} points empty. "
+            "Give one well between 0 and 1."
         )
-    return rng.permuted(np.tile(np.arange(points) < count, (replicas, 1)), axis=1)
+    chosen = rng.permuted(np.arange(free) < counts[:, None], axis=1)
+    return np.hstack([chosen, np.ones((len(chosen), constraints), bool)])
 
 
 def resampling(
@@ -47,15 +55,12 @@ def resampling_each(
     steps: int = STEPS,
 ) -> list[Result]:
     """`resampling` for the dataset of each minimum, with all their replicas in one batch."""
-    if replicas < 2:
-        raise InputError(f"A band needs at least 2 replicas, not {replicas}. Ask for more.")
     rng, rows = np.random.default_rng([seed, 1]), replicas * len(minima)
-    data = np.repeat([minimum.data for minimum in minima], replicas, axis=0)
-    data += rng.standard_normal(data.shape)
-    weights = None
+    data, weights = pseudodata(rng, np.array([minimum.data for minimum in minima]), replicas), None
     if fraction != 1:
-        trains = training_masks(rng, rows, len(model.data) - model.constraints, fraction)
-        weights = np.hstack([trains, np.ones((rows, model.constraints))])
+        weights = training_masks(rng, np.full(rows, fraction), len(model.data), model.constraints).astype(
+            float
+        )
     starts = np.repeat([minimum.point for minimum in minima], replicas, axis=0)
     found, results = minimise(model, starts, data, weights, steps), []
     for minimum, own in zip(minima, np.arange(rows).reshape(-1, replicas), strict=True):
