@@ -40,7 +40,7 @@ class Run(Store):
     def require_own(self) -> None:
         """Refuse a `run` that no fit made. One that was killed while it started has left its lock."""
         place = self.folder / "run"
-        if self.started or not place.exists():
+        if self.started or not place.exists() or self.path("method/method.json").exists():
             return
         files = {path.name for path in place.glob("[!.]*")} if place.is_dir() else {place.name}
         if files not in (set(), {"lock"}, {"lock", "runcard.yml"}):
@@ -69,7 +69,9 @@ class Run(Store):
     def differences(self, runcard: Runcard, inputs: Mapping[str, str]) -> list[str]:
         """The settings and inputs in which this run differs. Where the inputs lie does not count."""
         stored = self.stamp()["inputs"]
-        old, new = (card.model_dump(exclude={"theory", "t0", "data"}) for card in (self._asked(), runcard))
+        old, new = (
+            card.model_dump(exclude={"theory", "t0", "data", "methods"}) for card in (self._asked(), runcard)
+        )
         return changed_keys(old, new) or [
             name for name in sorted({*stored, *inputs}) if stored.get(name) != inputs.get(name)
         ]

@@ -23,4 +23,7 @@ def read_runcard(path: str | Path | None = None) -> Runcard:
         for key, name in {"theory": runcard.theory, "t0": runcard.t0}.items()
         if name is not None and (beside := path.parent / Path(name).expanduser()).exists()
     }
-    return runcard.model_copy(update={**paths, "data": runcard.data.located(path.parent)})
+    methods = runcard.methods
+    if methods.form is not None and (beside := path.parent / Path(methods.form).expanduser()).exists():
+        methods = methods.model_copy(update={"form": str(beside.resolve())})
+    return runcard.model_copy(update={**paths, "data": runcard.data.located(path.parent), "methods": methods})

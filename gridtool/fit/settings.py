@@ -17,7 +17,8 @@ DEFAULT_T0 = shipped("theory/dis-t0")
 _DEFAULT_DATA = read_yaml(shipped("data/dis.yaml"))
 
 
-def _ordered(limits: tuple[float, float]) -> tuple[float, float]:
+def ordered(limits: tuple[float, float]) -> tuple[float, float]:
+    """The range, unless it runs backwards."""
     if limits[0] > limits[1]:
         raise ValueError(f"the range {list(limits)} runs backwards. Put the lower end first.")
     return limits
@@ -29,7 +30,7 @@ def _not_yes_or_no(value: object) -> object:
     return value
 
 
-Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
+Range = Annotated[tuple[float, float], AfterValidator(ordered)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_not_yes_or_no)]
 Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_yes_or_no)]
 Seed = Annotated[int, Field(ge=0), BeforeValidator(_not_yes_or_no)]
@@ -119,6 +120,32 @@ class Tuning(Settings):
     epochs: Count = 5000
 
 
+def _prior(given: object) -> object:
+    if isinstance(given, bool) or not isinstance(given, int | float | list | tuple):
+        raise ValueError("give [low, high], or one number to fix the parameter.")
+    if isinstance(given, list | tuple):
+        numbers = len(given) == 2 and all(isinstance(end, int | float) for end in given)
+        if not (numbers and given[0] < given[1]):
+            raise ValueError(f"{list(given)} is not a range. Give [low, high], with low under high.")
+    return given
+
+
+class Methods(Settings):
+    """The functional form that the methods other than the network fit, and how long each of them runs."""
+
+    form: str | None = None
+    priors: dict[str, Annotated[tuple[float, float] | float, BeforeValidator(_prior)]] = {}
+    prior_scale: Positive = 1.0
+    tolerance: Positive | None = None
+    samples: Annotated[int, Field(ge=2)] = 1000
+    fraction: Fraction = 1.0
+    draws: Annotated[int, Field(ge=10)] = 1000
+    warmup: Annotated[int, Field(ge=20)] = 300
+    acceptance: Annotated[float, Field(gt=0, lt=1)] = 0.85
+    live: Count = 500
+    steps: Count | None = None
+
+
 class Seeds(Settings):
     """The seeds of the split, of the networks' starting points, and of the pseudodata."""
 
@@ -144,6 +171,7 @@ class Runcard(Settings):
     network: Network = Network()
     training: Training = Training()
     tuning: Tuning = Tuning()
+    methods: Methods = Methods()
 
     @field_validator("data", mode="before")
     @classmethod

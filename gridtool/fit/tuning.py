@@ -21,14 +21,14 @@ from gridtool.likelihood import Covariance
 log = logging.getLogger(__name__)
 
 _MOST_STEPS = 12
-_STABLE_T0 = 0.005  # The root mean square of the relative change in the points' uncertainties.
+STABLE_T0 = 0.005  # Of `change_of_t0`.
 _STABLE_EXPONENTS = 0.15  # The largest move of a range's end, as a share of the range's width.
 _LEAST_WIDTH = 0.2
 _SMALL_X, _LARGE_X = np.array([1e-6, 1e-3]), np.array([0.65, 0.95])
 _LEAST_BETA = 1.0
 
 
-def tuned(first: Problem, run: Run, iterate_t0: bool) -> Problem:
+def tuned(first: Problem, run: Run, iterate_t0: bool, scheduler: str | None = None) -> Problem:
     """The problem with its t0 iterated if that is asked, and its exponents if the runcard asks. It resumes `run`."""
     problem, steps = first, run.tuning()
     while iterate_t0 or first.runcard.tuning.exponents:
@@ -42,16 +42,16 @@ def tuned(first: Problem, run: Run, iterate_t0: bool) -> Problem:
                 "The last of %d short fits was still not stable; the fit goes on from it.", len(steps)
             )
             break
-        steps.append(_step(problem, run, len(steps) + 1, iterate_t0))
+        steps.append(_step(problem, run, len(steps) + 1, iterate_t0, scheduler))
         run.save_tuning(steps)
     return problem
 
 
-def _step(problem: Problem, run: Run, number: int, iterate_t0: bool) -> TuningStep:
+def _step(problem: Problem, run: Run, number: int, iterate_t0: bool, scheduler: str | None) -> TuningStep:
     runcard, likelihood, tuning = problem.runcard, problem.likelihood, problem.runcard.tuning
     short = runcard.override(replicas=tuning.replicas, epochs=min(tuning.epochs, runcard.training.epochs))
     try:
-        ensemble = train(replace(problem, runcard=short), title=f"Short fit {number}")
+        ensemble = train(replace(problem, runcard=short), title=f"Short fit {number}", scheduler=scheduler)
     except HopelessFit as error:
         raise HopelessFit(
             f"Short fit {number}: {error} Short fits have at most tuning.epochs epochs; a runcard that names a "
@@ -62,8 +62,7 @@ def _step(problem: Problem, run: Run, number: int, iterate_t0: bool) -> TuningSt
     if iterate_t0:
         t0 = _at_q0(FROM_EVOLUTION @ ensemble.xf(SET_X).mean(axis=0), likelihood.theory.card)
         write(t0, run.t0_folder(number), force=True)
-        ratios = _sigma(replace(problem, t0=t0).covariance) / _sigma(problem.covariance)
-        t0_change = float(np.sqrt(np.mean((ratios - 1) ** 2)))
+        t0_change = change_of_t0(problem.covariance, replace(problem, t0=t0).covariance)
     ranges = problem.parametrisation.ranges
     if tuning.exponents:
         # Half steps damp the noise of a small ensemble.
@@ -78,8 +77,13 @@ def _step(problem: Problem, run: Run, number: int, iterate_t0: bool) -> TuningSt
         name: Exponents(smallx=small, largex=large).model_dump(mode="json")
         for name, (small, large) in zip(problem.parametrisation.flavours, ranges.tolist(), strict=True)
     }
-    stable = t0_change < _STABLE_T0 and exponents_change < _STABLE_EXPONENTS
+    stable = t0_change < STABLE_T0 and exponents_change < _STABLE_EXPONENTS
     return TuningStep(t0_change, exponents_change, stable, exponents)
+
+
+def change_of_t0(old: Covariance, new: Covariance) -> float:
+    """The root mean square of the relative change in the points' uncertainties."""
+    return float(np.sqrt(np.mean((_sigma(new) / _sigma(old) - 1) ** 2)))
 
 
 def _sigma(covariance: Covariance) -> Floats:

@@ -1,16 +1,20 @@
 """A functional form for the PDFs at Q0, with its priors. The sum rules are imposed here, whatever the form."""
 
 import math
+import runpy
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from gridtool.common.arrays import Floats
+from gridtool.common.cache import digest
 from gridtool.common.errors import InputError, did_you_mean
 from gridtool.evolution import PIDS, SET_X
+from gridtool.lha.checks import VALENCE_TOLERANCE
 
 PARTONS = {
     "g": (21,),
@@ -126,8 +130,58 @@ class Form:
         xf = tf.concat([gluon, quarks], axis=1)[:, :, None] * values
         return tf.pad(xf, [[0, 0], [0, 0], [0, len(x) - len(inside)]])
 
+    def verify(self, fitted_charm: bool) -> None:
+        """Raise an `InputError` unless the form gives a proton at its starting point."""
+        import tensorflow as tf
+
+        start = tf.constant([self.start] * 2)
+        try:
+            with np.errstate(all="ignore"):  # Traced, as the methods will call it.
+                xf = tf.function(lambda a: self.xf(a, _GAUSS_X), autograph=False)(start).numpy()[0]
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"{self.name} fails with {_described(error)}. Make it a function of p's parameters in arithmetic and "
+                "TensorFlow operations, in float64."
+            ) from None
+        f = dict(zip(PARTONS, xf, strict=True))
+        if bad := [name for name in PARTONS if not np.isfinite(f[name]).all()]:
+            bad = bad[1:] or bad  # Through the momentum sum, any other spoils the gluon.
+            raise InputError(
+                f"{self.name} is not finite for {', '.join(bad)} at its start. Give another start."
+            )
+        if abs(net := (f["s"] - f["sbar"]) @ _GAUSS_WEIGHTS) > VALENCE_TOLERANCE:
+            raise InputError(
+                f"{self.name} has a net strangeness of {net:.3g}. Make s - sbar integrate to zero, or sbar equal s."
+            )
+        if not fitted_charm and f["c"].any():
+            raise InputError(f"{self.name} has charm, which this theory makes by evolution. Return 0 for c.")
+
+    def digest(self) -> str:
+        """A digest of the priors, and of the values at the start and at a point off it."""
+        points = self.start + np.outer([0, 0.01], self.box[:, 1] - self.start)
+        return digest(dict(self.parameters), self.evaluate(points, _GAUSS_X).astype(np.float32))
+
     def evaluate(self, parameters: Floats, x: Floats) -> Floats:
         """`xf[batch, pid, x]`, with `pid` over `PIDS`, from `parameters[batch, parameter]`."""
         import tensorflow as tf
 
         return TO_PIDS @ self.xf(tf.constant(parameters, tf.float64), x).numpy()
+
+
+def _described(error: Exception) -> str:
+    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}".rstrip(".")
+
+
+def read_form(path: str | Path) -> Form:
+    """Run a Python file, which defines the function `xf` and the dict `PARAMETERS`."""
+    if not Path(path).is_file():
+        raise InputError(f"methods.form: there is no file {path}. Check the path.")
+    try:
+        names = runpy.run_path(str(path))
+    except Exception as error:
+        raise InputError(f"{path} fails with {_described(error)}. Correct it.") from None
+    if not callable(names.get("xf")) or not isinstance(names.get("PARAMETERS"), dict):
+        raise InputError(f"{path} is not a form. Define the function xf(x, p) and the dict PARAMETERS in it.")
+    return Form(names["xf"], names["PARAMETERS"], str(path))

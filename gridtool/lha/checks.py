@@ -22,6 +22,8 @@ from gridtool.lha.uncertainty import CORE_TYPES, SEPARATE, ErrorModel
 
 MOMENTUM_TOLERANCE = 2e-3
 VALENCE_TOLERANCE = 1e-2
+UNSOUND = "GridtoolUnsound"
+"""The key under which a set says why the method that made it cannot be trusted."""
 
 _EXPECTED = (
     *("SetDesc", "SetIndex", "Authors", "DataVersion", "Particle", "OrderQCD", "FlavorScheme", "NumFlavors"),
@@ -88,6 +90,8 @@ def _check_info(files: SetFiles, metadata: Metadata, declared: int, report: Repo
     report.problems.extend(header_faults(files.read(path), path))
     if set_name(files.folder) != files.name:
         report.problems.append(f"{path}: LHAPDF finds a set only in a folder of its name. Rename the folder.")
+    if UNSOUND in given:
+        report.problems.append(f"{path}: its uncertainty is not sound. {given[UNSOUND]}")
     if missing := [key for key in _EXPECTED if key not in given]:
         report.warnings.append(f"{path}: {', '.join(missing)} not given.")
     if missing := [key for key in _MADGRAPH if key not in given]:

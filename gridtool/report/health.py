@@ -8,7 +8,7 @@ import numpy as np
 
 from gridtool.common.arrays import Floats
 from gridtool.common.notebook import html_table
-from gridtool.lha.checks import MOMENTUM_TOLERANCE, VALENCE_TOLERANCE
+from gridtool.lha.checks import MOMENTUM_TOLERANCE, UNSOUND, VALENCE_TOLERANCE
 from gridtool.lha.sumrules import VALENCE
 from gridtool.report.data import TOTAL, DataComparison
 from gridtool.report.subjects import Fit, Subject
@@ -118,6 +118,8 @@ def judge(subject: Subject, comparison: DataComparison | None = None) -> Verdict
     criteria = [] if subject.fit is None else list(_of_fit(subject.fit))
     if comparison is not None and comparison.fit is subject:
         criteria[1:1] = _of_datasets(subject, comparison)
+    if faults := subject.pdf.metadata.as_keys().get(UNSOUND):
+        criteria.append(Criterion("Its method's own checks passed", 0, 1, 0.5, ".1g", str(faults)))
     criteria += _of_sums(subject)
     if count := subject.fit.result.summary.replicas if subject.fit else subject.replicas:
         advice = "N replicas give an uncertainty to 1/sqrt(2N) of itself. Use 100 or more."
