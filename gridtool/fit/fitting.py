@@ -85,7 +85,7 @@ def _complete(
         _require_same_settings(run, runcard, inputs)
         if not run.started:
             run.start(runcard, inputs)
-        problem = tuned(problem, run, iterate_t0=t0 is None)
+        problem = tuned(problem, run, iterate_t0=t0 is None, scheduler=scheduler)
         start = run.checkpoint()
         verb = "Resuming" if start else "Preparing"
         log.info("%s a fit of %d replicas to %d points.", verb, runcard.replicas, likelihood.points)

@@ -26,7 +26,7 @@ def test_t0_is_iterated_until_stable_and_resumes(
         patch.setattr(
             tuning,
             "_step",
-            lambda problem, run, number, flag: step(problem, run, number, flag) if number == 1 else 1 / 0,
+            lambda problem, run, number, *rest: step(problem, run, number, *rest) if number == 1 else 1 / 0,
         )
         fit(runcard, output=run.folder)
     (first,) = run.tuning()
