@@ -134,7 +134,9 @@ class Methods(Settings):
     """The functional form that the methods other than the network fit, and how long each of them runs."""
 
     form: str | None = None
-    priors: dict[str, Annotated[tuple[float, float] | float, BeforeValidator(_prior)]] = {}
+    priors: dict[str, Annotated[tuple[float, float] | float, BeforeValidator(_prior)]] = Field(
+        default_factory=dict
+    )
     prior_scale: Positive = 1.0
     tolerance: Positive | None = None
     samples: Annotated[int, Field(ge=2)] = 1000

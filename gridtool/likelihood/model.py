@@ -1,7 +1,10 @@
 """The likelihood: data after cuts, their covariance, and the observables that predict them."""
 
+import copy
 import functools
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -114,6 +117,23 @@ class Likelihood:
     def points(self) -> int:
         """The number of data points after cuts."""
         return len(self.data)
+
+    def without(self, names: Collection[str]) -> Self:
+        """The likelihood that holds these datasets out as well. It shares this one's tables, and reads no file."""
+        kept = [k for k, dataset in enumerate(self.datasets) if dataset.name not in names]
+        ends = np.cumsum([self.datasets[k].points for k in kept]).tolist()
+        rest = copy.copy(self)
+        vars(rest).pop("digest", None)
+        rest.selection = self.selection.model_copy(update={"held_out": (*self.selection.held_out, *names)})
+        rest.datasets = tuple(
+            replace(self.datasets[k], slice=slice(end - self.datasets[k].points, end))
+            for k, end in zip(kept, ends, strict=True)
+        )
+        rest.observables = tuple(self.observables[k] for k in kept)
+        rest.data = np.concatenate([dataset.data for dataset in rest.datasets])
+        rest._experimental = build_covariance(rest.datasets)
+        rest._jobs = [job for job in self._jobs if job[0].name not in names]
+        return rest
 
     @functools.cached_property
     def digest(self) -> str:

@@ -52,8 +52,8 @@ class Child:
     def _start(self) -> None:
         self.close()
         command = [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()"]
-        # By default, the first process to use a GPU takes all its memory.
-        environment = {"TF_FORCE_GPU_ALLOW_GROWTH": "true", **os.environ}
+        # Otherwise the first process takes all of a GPU's memory, and each one's BLAS spins on every core.
+        environment = {"TF_FORCE_GPU_ALLOW_GROWTH": "true", "OMP_NUM_THREADS": "1", **os.environ}
         environment["PYTHONPATH"] = os.pathsep.join(sys.path)
         self._process: Any = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, start_new_session=True
@@ -67,7 +67,7 @@ class Child:
 
 
 class Children:
-    """`count` workers on this machine."""
+    """`count` workers on this machine, each of which holds a `Child(value)`."""
 
     def __init__(self, value: object, count: int) -> None:
         self._children = {f"process {number + 1}": Child(value) for number in range(count)}
@@ -77,8 +77,8 @@ class Children:
         return list(self._children)
 
     def call(self, worker: str, function: Callable[..., Any], *arguments: Any) -> Any:
-        """`function(value, *arguments)` in one of them."""
-        return self._children[worker].call(function, *arguments)
+        """`function(child, *arguments)`, such as `Child.call`."""
+        return function(self._children[worker], *arguments)
 
     def close(self) -> None:
         """End them all."""

@@ -1,0 +1,43 @@
+"""`gridtool hyperopt`."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gridtool.cli import _shared
+
+_log = logging.getLogger(__name__)
+
+
+@click.command()
+@_shared.runcard
+@_shared.output
+@click.option("--search", type=_shared.PATH, metavar="FILE", help="The search space and the folds, in YAML.")
+@_shared.theory
+@click.option("--trials", type=click.IntRange(min=1), help="How many trials in all; by default 50.")
+@click.option("--replicas", type=click.IntRange(min=2), help="For each fold of each trial; by default 8.")
+@click.option(
+    "--seed", type=click.IntRange(min=0), help="Replaces the runcard's seeds, which also fix the trials."
+)
+@click.option("--jobs", type=click.IntRange(min=1), help="Fits at once; by default one a core, up to 8.")
+@_shared.scheduler
+@_shared.force
+@_shared.as_json
+def command(runcard: Path | None, as_json: bool, **options: Any) -> None:
+    """Search for the network, optimiser and stopping that best predict data left out of the fit.
+
+    It writes DIR/runcard.yml and DIR/report.html. Run the same command again to resume, or with more --trials to go on.
+    """
+    from gridtool.report.hyperopt import write_hyperopt_report
+    from gridtool.studies import hyperopt
+
+    result = hyperopt(runcard, **options)
+    report = write_hyperopt_report(result)
+    for remark in result.remarks:
+        _log.warning(remark)
+    if as_json:
+        _shared.print_json(result.as_dict())
+    else:
+        click.echo(f"{result}\n{report}")
