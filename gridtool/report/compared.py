@@ -1,0 +1,111 @@
+"""The reports on a parametric fit to measured data, and on the comparison of all methods."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from gridtool.report.page import Section, Table, plane_tables, sections
+from gridtool.report.partons import FLAVOURS
+from gridtool.report.plots import Label, Panel, Plot, Series, divide
+from gridtool.report.study import Study
+from gridtool.report.writing import WrittenReport, write_page
+from gridtool.studies.compared import FormFit, MethodComparison
+from gridtool.studies.compared.result import CAPTION, HEADER, PDFS, MethodFit, X
+
+_REFERENCE = "hmc"
+
+
+def _widths(fits: Mapping[str, MethodFit], q0: float) -> Plot:
+    unit = fits[_REFERENCE].band.std
+    panels = [
+        Panel(
+            FLAVOURS[pid],
+            Label("x", "$x$"),
+            Label("ratio"),
+            [
+                Series(Label(name), X, divide(std, unit[row]), colour=colour, columns={"std": std})
+                for colour, (name, std) in enumerate((name, fit.band.std[row]) for name, fit in fits.items())
+            ],
+            log_x=True,
+            log_y=True,
+            reference=1,
+            limits=(0.3, 20),
+        )
+        for row, pid in enumerate(PDFS.values())
+        if unit[row].max() > 1e-12
+    ]
+    caption = (
+        f"The standard deviation of x f over that of {_REFERENCE}. Those of the parametric methods are from all their "
+        "samples; the figures below are from the sets, which hold fewer."
+    )
+    return Plot("widths", Label(f"Widths at Q = {q0:g} GeV"), caption, panels)
+
+
+def _tolerances(fits: Mapping[str, FormFit]) -> list[Plot]:
+    if "hessian" not in fits:
+        return []
+    values = np.array(fits["hessian"].result.diagnostics["tolerances"])
+    series = Series(Label("hessian"), np.arange(1.0, len(values) + 1), values, style="points")
+    panel = Panel(Label(""), Label("eigenvector"), Label("T_k", "$T_k$"), [series], reference=1)
+    caption = "Each eigenvector's tolerance, from the least constrained on. A Gaussian posterior gives 1."
+    return [Plot("tolerances", Label("Tolerances"), caption, [panel], 1)]
+
+
+def _parameters(fits: Mapping[str, FormFit]) -> Section:
+    results = [fit.result for fit in fits.values()]
+    columns = [[f"{m:.4g} ± {s:.2g}" for m, s in zip(*result.moments(), strict=True)] for result in results]
+    tables = [
+        Table(
+            "chi2 is the lowest found, with t0.",
+            ("method", "diagnostics"),
+            [(r.method, r.summary) for r in results],
+            2,
+        ),
+        Table(
+            "Means and standard deviations.",
+            ("parameter", *fits),
+            list(zip(results[0].names, *columns, strict=True)),
+        ),
+    ]
+    return Section("Parameters", _tolerances(fits), tables)
+
+
+def write_form_report(fit: FormFit) -> WrittenReport:
+    """Write, or write again, a parametric fit's `report.html`, with its figure files in `run/figures/`."""
+    study = Study(fit.folder, runcard=fit.runcard)
+    parts = [_parameters({fit.result.method: fit}), *sections(study)]
+    return write_page(
+        fit.folder / "report.html",
+        study.subjects[0].name,
+        parts,
+        notes=[*fit.notes, *study.notes],
+        verdicts=study.verdicts(),
+        force=True,
+        figures=fit.folder / "run" / "figures",
+    )
+
+
+def write_comparison_report(result: MethodComparison) -> WrittenReport:
+    """Write, or write again, a comparison's `report.html`, with its figure files in `study/figures/`."""
+    fits = {_REFERENCE: result.fits[_REFERENCE], **result.fits}
+    study = Study([fit.folder for fit in fits.values()])
+    parts = [
+        Section("Summary", [_widths(fits, result.q0)], [Table(CAPTION, HEADER, result.rows)]),
+        Section("PDFs", study.plots("bands") + study.plots("ratios")),
+        Section("Cross sections", study.plots("plane"), plane_tables(study.plane)),
+        Section("Luminosities", study.plots("luminosity-ratios")),
+        Section("Chi2", study.plots("chi2")),
+        _parameters(result.forms),
+    ]
+    replicas = result.network.summary.replicas
+    noise = f"A set of {replicas} replicas gives a width to {(2 * (replicas - 1)) ** -0.5:.0%} of itself."
+    notes = [f"{name}: {note}" for name, fit in result.forms.items() for note in fit.notes]
+    return write_page(
+        result.folder / "report.html",
+        result.title,
+        [part for part in parts if part.plots or part.tables],
+        notes=[noise, *notes, *study.notes],
+        verdicts=study.verdicts(),
+        force=True,
+        figures=result.folder / "study" / "figures",
+    )

@@ -1,0 +1,7 @@
+"""The uncertainty methods on measured data: one at a time, or all side by side."""
+
+from gridtool.studies.compared.comparison import compare_methods
+from gridtool.studies.compared.fitting import fit_form, read_form_fit
+from gridtool.studies.compared.result import METHODS, FormFit, MethodComparison
+
+__all__ = ["METHODS", "FormFit", "MethodComparison", "compare_methods", "fit_form", "read_form_fit"]

@@ -1,0 +1,65 @@
+"""All five methods on one likelihood."""
+
+from pathlib import Path
+
+from gridtool import lha
+from gridtool.common.errors import InputError
+from gridtool.evolution import FROM_EVOLUTION
+from gridtool.fit import Runcard, fit, read_fit, read_runcard
+from gridtool.fit.run import Run
+from gridtool.inference import Form
+from gridtool.likelihood import Likelihood, initial_values
+from gridtool.studies.compared.fitting import negative_sets, read_form_fit, settings, written
+from gridtool.studies.compared.parametric import Parametric, chosen_form
+from gridtool.studies.compared.result import PARAMETRIC, ROWS, Band, MethodComparison, MethodFit, X
+from gridtool.studies.folder import StudyFolder
+
+
+def compare_methods(
+    runcard: Runcard | str | Path | None = None,
+    *,
+    output: str | Path,
+    form: Form | None = None,
+    theory: str | Path | None = None,
+    replicas: int | None = None,
+    epochs: int | None = None,
+    seed: int | None = None,
+    force: bool = False,
+    scheduler: str | None = None,
+) -> MethodComparison:
+    """Fit the network, and a functional form by each parametric method, into sets in `output` that bear their names.
+
+    The keyword arguments override the runcard. All share the network's t0. Called again, it resumes.
+    """
+    runcard = runcard if isinstance(runcard, Runcard) else read_runcard(runcard)
+    runcard = runcard.override(replicas=replicas, epochs=epochs, seed=seed, theory=theory)
+    if runcard.replicas < 2:
+        raise InputError("replicas: one replica has no band. Give 100, or at least 2.")
+    t0 = lha.load(source, members=[0]) if (source := runcard.t0_set()) else None
+    likelihood = Likelihood(runcard.data, runcard.theory_folder())
+    form = chosen_form(runcard, form)
+    asked = {
+        **runcard.model_dump(mode="json", include={"seed", "network", "training", "tuning"}),
+        **{
+            key: value
+            for name in PARAMETRIC
+            for key, value in settings(name, runcard).items()
+            if key != "method"
+        },
+        **Parametric(runcard, likelihood, form, t0).inputs,
+    }
+    with StudyFolder.opened(output, "methods", asked, force) as study:
+        network = fit(runcard, output=study.output("network"), scheduler=scheduler).folder
+        t0 = t0 or lha.load(str(Run(network).runcard().t0), members=[0])
+        parametric = Parametric(runcard, likelihood, form, t0)
+        for method in PARAMETRIC:
+            written(parametric, method, study.output(method))
+
+    folder, card = Path(output), likelihood.theory.card
+    pdf = lha.load(folder / "network")
+    xf = FROM_EVOLUTION[ROWS] @ initial_values(pdf, card, X)[1:]
+    band, summary = Band(xf.mean(axis=0), xf.std(axis=0, ddof=1)), read_fit(folder / "network").summary
+    fitted = MethodFit(folder / "network", summary, band, negative_sets(runcard, likelihood, pdf), ())
+    return MethodComparison(
+        folder, card.q0, {name: read_form_fit(folder / name) for name in PARAMETRIC}, fitted
+    )
