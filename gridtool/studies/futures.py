@@ -14,6 +14,7 @@ from gridtool.fit import FitResult, Runcard, fit, read_runcard
 from gridtool.likelihood import Likelihood, Selection
 from gridtool.likelihood.datasets import matches, matching
 from gridtool.studies.unseen import UnseenChi2, dataset_names, split, unseen_chi2
+from gridtool.workers import check_cluster
 
 _FIXED_TARGET = ("BCDMS_*", "CHORUS_*", "EMC_*", "NMC_*", "NUTEV_*", "SLAC_*", "DYE605_*")
 BEFORE = {
@@ -126,6 +127,7 @@ def future(
     if runcard.replicas < 2:
         raise InputError("replicas: one replica has no PDF covariance. Give 100, or at least 2.")
     past, rest = divide(runcard.data, before, fitted, held_out)
+    check_cluster(scheduler)
     unseen = Likelihood(rest, runcard.theory_folder())
     done = fit(runcard.model_copy(update={"data": past}), output=output, force=force, scheduler=scheduler)
     predictions = unseen.predict(lha.load(done.folder))[1:]

@@ -25,6 +25,7 @@ from gridtool.studies.unseen import split as split_selection
 
 if TYPE_CHECKING:
     from gridtool.fit.ensemble import Ensemble
+from gridtool.workers import check_cluster
 
 log = logging.getLogger(__name__)
 
@@ -88,6 +89,7 @@ def closure(
     runcard = runcard.override(replicas=replicas, epochs=epochs, seed=seed, theory=theory)
     fits, understate = (FITS if level else 1) if fits is None else fits, dict(understate or {})
     _check(runcard, level, fits, understate)
+    check_cluster(scheduler)
     pdf, name = _truth(truth, member)
     test = _prepare(runcard, pdf, fits, held_out, understate)
     fitted = test.parts[0]
