@@ -1,6 +1,7 @@
 """A model's chi2 and its derivatives, by TensorFlow, on NumPy arrays of any length."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from gridtool.common.errors import InputError
 
 _TILE_NUMBERS = 2**16  # A tile's largest array has about this many numbers,
 _LEAST_ROWS, _MOST_ROWS = 8, 256  # if that leaves it this many rows.
+_FEW = 8  # Up to this many parameters, a sum of products is faster than a batch of matrix products.
 
 
 def _compiled(function: Callable[..., Any]) -> Any:
@@ -22,13 +24,20 @@ def _in_tiles(function: Callable[..., Any], numbers: int) -> Callable[..., list[
 
     `numbers` is the size of a row's largest intermediate array. An input with a single row serves all the rows.
     """
-    compiled, size = _compiled(function), int(np.clip(_TILE_NUMBERS // numbers, _LEAST_ROWS, _MOST_ROWS))
+    size = int(np.clip(_TILE_NUMBERS // numbers, _LEAST_ROWS, _MOST_ROWS))
+
+    @cache
+    def compiled(*widths: int) -> Any:
+        """A concrete function is called in a third of the time."""
+        return _compiled(function).get_concrete_function(
+            *(tf.TensorSpec([size, n], tf.float64) for n in widths)
+        )
 
     def tiled(*arrays: Floats) -> list[Floats]:
-        count, tiles = max(map(len, arrays)), []
+        count, tiles, run = max(map(len, arrays)), [], compiled(*(array.shape[1] for array in arrays))
         for start in range(0, count, size):
             rows = np.arange(start, start + size)
-            results = compiled(*(array.take(rows, axis=0, mode="clip") for array in arrays))
+            results = run(*(tf.constant(array.take(rows, axis=0, mode="clip")) for array in arrays))
             tiles.append([result.numpy()[: count - start] for result in results])
         return [np.concatenate(parts) for parts in zip(*tiles, strict=True)]
 
@@ -109,7 +118,9 @@ class Derivatives:
         return [
             tf.reduce_sum(weights * tf.square(residuals), axis=1),
             tf.reduce_sum(weighted * residuals[:, None], axis=2),
-            tf.matmul(weighted, slopes, transpose_b=True),
+            tf.matmul(weighted, slopes, transpose_b=True)
+            if self._parameters > _FEW
+            else tf.reduce_sum(weighted[:, :, None] * slopes[:, None], axis=3),
         ]
 
     def _second_derivatives(self, a: tf.Tensor, data: tf.Tensor) -> list[tf.Tensor]:

@@ -29,7 +29,7 @@ def training_masks(rng: np.random.Generator, fractions: Floats, points: int, con
             f"A training fraction of {bad[0]:g} leaves one part of the {free} points empty. "
             "Give one well between 0 and 1."
         )
-    chosen = rng.permuted(np.arange(free) < counts[:, None], axis=1)
+    chosen = rng.permuted(np.tile(np.arange(free), (len(counts), 1)), axis=1) < counts[:, None]
     return np.hstack([chosen, np.ones((len(chosen), constraints), bool)])
 
 

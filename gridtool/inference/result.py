@@ -1,8 +1,9 @@
 """What every method returns."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -74,6 +75,16 @@ class Result:
         return ", ".join(
             f"{name} {value:{'d' if isinstance(value, int) else '.5g'}}" for name, value in shown.items()
         )
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """All of it as arrays, to be stored."""
+        rest = {name: value for name, value in vars(self).items() if name != "points"}
+        return {"points": self.points, "rest": np.array(json.dumps(rest))}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        """The inverse of `arrays`."""
+        return cls(points=arrays["points"], **json.loads(str(arrays["rest"])))
 
     def _rows(self) -> list[tuple[str, str, str]]:
         return [(n, f"{m:.5g}", f"{s:.3g}") for n, m, s in zip(self.names, *self.moments(), strict=True)]

@@ -1,0 +1,104 @@
+"""The toy model: resampling against a loop of scipy, and every parametric method against direct integration.
+
+    python benchmarks/methods.py                 CPU time for each replica
+    python benchmarks/methods.py --seeds 20      the widths; this takes about 15 s for each seed
+
+scipy fits the same pseudodata from the same start, with an analytic Jacobian. Its default method keeps to the priors,
+as gridtool does; MINPACK's (lm) cannot. gridtool's time includes drawing the pseudodata and checking the result.
+"""
+
+import argparse
+import os
+import time
+
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from gridtool.cli._shared import print_table
+from gridtool.inference import hessian, hmc, nested, resampling
+from gridtool.inference.integration import integrate
+from gridtool.inference.replicas import pseudodata
+from gridtool.inference.toy import BOUNDS, NORMS, Toy, X, pdfs
+
+REPLICAS, LOOPED = 10_000, 1000
+
+
+def timed(function):
+    start = time.process_time()
+    return function(), time.process_time() - start
+
+
+def speed() -> None:
+    toy = Toy()
+    model, logs = toy.model(), np.array([np.log(toy.x), np.log1p(-toy.x)])
+    scaled = NORMS[:, None, None] * toy.response
+
+    def parts(a):
+        return scaled * np.exp(a.reshape(2, 2) @ logs)[:, None]
+
+    def loop(**options):
+        return [
+            least_squares(
+                lambda a, data=data: parts(a).sum(axis=0).ravel() - data,
+                model.minimum.point,
+                lambda a: (parts(a)[:, None] * logs[:, None]).reshape(4, -1).T,
+                **options,
+            ).x
+            for data in pseudodata(np.random.default_rng([1, 1]), model.data[None], LOOPED)
+        ]
+
+    _, first = timed(lambda: resampling(model, replicas=REPLICAS))
+    ours, seconds = timed(lambda: resampling(model, replicas=REPLICAS))
+    each = seconds / REPLICAS
+    rows = [(f"gridtool, {REPLICAS} replicas", f"{1e6 * each:.1f}", "1.0", "")]
+    rows.append(("  with compilation", f"{1e6 * first / REPLICAS:.1f}", f"{first / seconds:.1f}", ""))
+    for name, options in ("scipy", {"bounds": BOUNDS.T}), ("scipy, lm", {"method": "lm"}):
+        theirs, took = timed(lambda options=options: loop(**options))
+        apart = np.max(np.abs(theirs - ours.points[:LOOPED]) / ours.moments()[1])
+        rows.append((name, f"{1e6 * took / LOOPED:.1f}", f"{took / LOOPED / each:.1f}", f"{apart:.4f}"))
+    print_table(("", "us per replica", "over gridtool's", "largest difference, sigma"), rows)
+
+
+def agreement(seeds: int) -> None:
+    toy, inside = Toy(), (X > 0.101) & (X < 0.799)
+    model, data = toy.model(), np.vstack([toy.datasets(seed) for seed in range(1, seeds + 1)])
+    exact, rows = integrate(toy, data), []
+    methods = {
+        "hessian": lambda own, _: hessian(own),
+        "resampling": lambda own, seed: resampling(own, replicas=10_000, seed=seed),
+        "nested": lambda own, seed: nested(own, seed=seed),
+        "hmc": lambda own, seed: hmc(own, draws=500, warmup=100, seed=seed),
+    }
+    for name, method in methods.items():
+        results = [method(model.with_data(own), seed) for seed, own in enumerate(data, 1)]
+        moments = np.stack([result.moments(pdfs) for result in results], axis=1)
+        ratios = (moments[1] / exact.std)[..., inside]
+        cells = [f"{np.median(r):.3f} ({r.min():.3f} to {r.max():.3f})" for r in ratios.swapaxes(0, 1)]
+        pulls = ["", "", ""]
+        if name in ("hmc", "nested"):
+            errors = np.stack([result.errors(pdfs) for result in results], axis=1)
+            found = np.abs(moments - exact[:2]) / errors
+            pulls = [f"{np.sqrt(np.mean(found**2)):.2f}", f"{np.mean(found > 3):.2%}", f"{found.max():.2f}"]
+        rows.append((name, *cells, *pulls, str(sum(not result.ok for result in results))))
+        for seed, result in enumerate(results, 1):
+            for problem in result.problems:
+                print(f"{name}, seed {seed}: {problem}")
+        if name == "nested":
+            log_z, error = (
+                [r.diagnostics[key] for r in results] for key in ("log_evidence", "log_evidence_error")
+            )
+            misses = (log_z - exact.log_evidence) / error
+            print(
+                f"ln Z less the integral's, in errors: mean {misses.mean():.2f}, rms {np.mean(misses**2) ** 0.5:.2f}"
+            )
+    print("Widths over the integral's, for 0.1 < x < 0.8; and the means' and widths' pulls, at every x:")
+    print_table(("", "q1", "q2", "rms pull", "beyond 3", "largest", "unsound"), rows)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--seeds", type=int, help="Compare the widths on this many datasets.")
+    seeds = parser.parse_args().seeds
+    agreement(seeds) if seeds else speed()
