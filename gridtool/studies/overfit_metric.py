@@ -19,6 +19,7 @@ from gridtool.common.threads import on_all_cores
 from gridtool.fit.groups import Group, inverse_root
 
 RESAMPLES = 2000
+FIGURES = ("r_o", "r_o_error", "leak", "leak_error")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,12 @@ class OverfitMetric:
     leak: Estimate
     chi2: Floats
     points: Floats
+
+    def figures(self) -> dict[str, float]:
+        """The two estimates and their errors, under the keys `FIGURES`."""
+        return dict(
+            zip(FIGURES, (self.r_o.value, self.r_o.error, self.leak.value, self.leak.error), strict=True)
+        )
 
 
 def overfit_metric(

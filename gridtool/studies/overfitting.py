@@ -17,11 +17,19 @@ from gridtool.fit.run import Run
 from gridtool.lha import PDFSet, find, load
 from gridtool.likelihood import Covariance, Likelihood
 from gridtool.studies.kinetic import KineticEnergy, kinetic_energy
-from gridtool.studies.overfit_metric import OverfitMetric, overfit_metric
+from gridtool.studies.overfit_metric import FIGURES, OverfitMetric, overfit_metric
 
 _FEW_REPLICAS = 20
 _INTERPOLATION = 2e-3, 0.05
 """By how much, relatively and absolutely, a written member's validation chi2 may differ from its network's."""
+
+
+def fit_folder(source: str | Path) -> Path | None:
+    """The folder of a set, given as for `lha.load`, if a fit has started there."""
+    folder = (
+        Path(source) if Run(Path(source)).started else find(source).folder
+    )  # Unfinished, it has no set to find.
+    return folder if Run(folder).started else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +61,7 @@ class SavedFit:
             raise InputError(
                 f"{folder}: {error} If the fit's theory has moved, give it with --theory."
             ) from None
+        source = str(Path(source).resolve()) if Path(source).exists() else source
         return cls(result, runcard.model_copy(update={"t0": source}), likelihood, t0)
 
     @cached_property
@@ -126,10 +135,8 @@ class Overfitting:
 
     def summary(self) -> dict[str, Any]:
         """The figures, as `gridtool overfit --json` prints them."""
-        metric, kinetic, figures = self.metric, self.kinetic, {}
-        for name in ("r_o", "leak"):
-            estimate = getattr(metric, name, None)
-            figures |= {name: estimate and estimate.value, f"{name}_error": estimate and estimate.error}
+        metric, kinetic = self.metric, self.kinetic
+        figures = metric.figures() if metric else dict.fromkeys(FIGURES)
         energy = {"q": kinetic.q, "x": kinetic.x, "pids": kinetic.pids}
         energy |= {"central": kinetic.values[0], "action": kinetic.action}
         replicas = metric and len(metric.points)
@@ -170,11 +177,9 @@ def overfit(
 
     `theory` is where the fit's theory lies now, if that has moved. `seed` is that of the bootstrap.
     """
-    fit, source = None, source.folder if isinstance(source, FitResult) else source
-    if not isinstance(source, PDFSet):
-        # An unfinished fit has no set to find.
-        folder = Path(source) if Run(Path(source)).started else find(source).folder
-        fit = SavedFit.read(folder, theory) if Run(folder).started else None
+    source = source.folder if isinstance(source, FitResult) else source
+    folder = None if isinstance(source, PDFSet) else fit_folder(source)
+    fit = folder and SavedFit.read(folder, theory)
     pdf = source if isinstance(source, PDFSet) else load(source)
     kinetic = kinetic_energy(pdf, q=q)
     if fit is None:

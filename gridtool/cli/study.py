@@ -1,0 +1,42 @@
+"""`gridtool study`."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gridtool.cli import _shared
+
+_log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.argument("card", type=_shared.PATH, required=False)
+@_shared.output
+@click.option("--runcard", type=_shared.PATH, metavar="FILE", help="The baseline fit's; by default DIS data.")
+@_shared.theory
+@click.option(
+    "--baseline", metavar="FIT", help="A finished fit to start from, with its runcard and replicas."
+)
+@click.option("--seed", type=click.IntRange(0), help="The scan's seed, which also replaces the runcard's.")
+@_shared.scheduler
+@_shared.force
+@_shared.as_json
+def command(card: Path | None, as_json: bool, **options: Any) -> None:
+    """Repeat NNPDF's study of hopscotch scans: fit, scan, test for overfitting, and write one report.
+
+    CARD sets the numbers of replicas; by default they are the paper's, as in share/runcards/hopscotch-study.yml.
+    Run the same command again to resume a study that was stopped.
+    """
+    from gridtool.report.paper import write_study_report
+    from gridtool.studies import hopscotch_study
+
+    result = hopscotch_study(card, **options)
+    report = write_study_report(result)
+    for note in result.notes:
+        _log.warning(note)
+    if as_json:
+        _shared.print_json(result.figures)
+    else:
+        click.echo(f"{result}\n\n{report}")
