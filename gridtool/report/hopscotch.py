@@ -11,7 +11,7 @@ from gridtool.lha import set_name
 from gridtool.report import partons
 from gridtool.report.page import Section, Table
 from gridtool.report.plane import Plane
-from gridtool.report.plots import Label, Panel, Plot, Series
+from gridtool.report.plots import Label, Panel, Plot, Series, Style
 from gridtool.report.subjects import Source, read_subjects, scales
 from gridtool.report.writing import WrittenReport, write_page
 from gridtool.studies.hopscotch_scan.result import SAMPLE, Hopscotch
@@ -93,7 +93,8 @@ def with_scan(plane: Plane, scan: Hopscotch) -> Plane:
         if len(rows := np.flatnonzero(chosen)):
             columns = {"member": rows.astype(float), "delta_chi2": scan.delta_chi2[rows]}
             x, y = scan.cross_sections[rows].T
-            extra.append(Series(Label(name), x, y, style="points", colour=colour, columns=columns))
+            style: Style = "cloud" if roles[rows[0]] == SAMPLE else "points"
+            extra.append(Series(Label(name), x, y, style=style, colour=colour, columns=columns))
         colour += 1
     for number, contour in enumerate(scan.contours):
         x, y = np.vstack([contour.cross_sections, contour.cross_sections[:1]]).T

@@ -20,6 +20,8 @@ _FLAT = 1e-8
 _UNSETTLED = 1e-6
 """The most chi2 that Newton's next step may promise at a minimum, and that a point may be off its contour."""
 _ITERATIONS = 300
+_JUMP = 3.0
+"""In median steps. Around the contour of a quadratic chi2, all steps are equal."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,11 @@ class Profile:
         angles = 2 * np.pi * np.arange(count) / count
         to_circle = np.linalg.inv(np.linalg.cholesky(self._slopes @ self._slopes.T))
         return np.column_stack([np.cos(angles), np.sin(angles)]) @ to_circle
+
+    def jumps(self, z: Floats) -> int:
+        """How often a contour's `z[point, coordinate]` leap to other PDFs, as they do across a dent in it."""
+        steps = np.linalg.norm(np.linalg.solve(self._minimum.frame, (z - np.roll(z, 1, axis=0)).T), axis=0)
+        return int(np.count_nonzero(steps > _JUMP * np.median(steps)))
 
     def farthest(self, normal: Floats, level: float) -> Floats:
         """The `z[coordinate]` with chi2 = `level` at which `normal[2]` @ cross sections is largest; NaN if not found.

@@ -82,6 +82,11 @@ def search(
                 notes.append(
                     f"The contour {rise:g} above the minimum has gaps: {lost} of its points did not converge."
                 )
+            elif jumps := profile.jumps(z):
+                notes.append(
+                    f"The contour {rise:g} above the minimum may have a dent in {jumps} of its steps, where the "
+                    "PDFs change abruptly. Its points are exact, but the line between those two can lie outside it."
+                )
 
     z = np.vstack(points)
     chi2 = surface(z)
