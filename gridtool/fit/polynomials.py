@@ -65,14 +65,23 @@ class Polynomials:
 
     def forward(self, xf: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
         """The bins, and what `backward` needs: for a symmetric Q, the one product Q f gives f Q f and its gradient."""
-        terms, products = [xf @ self._transposed], []
+        products = [
+            tf.reshape(f @ forms, [-1, forms.shape[1] // forms.shape[0], forms.shape[0]])
+            for f, forms in self._operands(xf)
+        ]
+        return self.tangent(xf, xf, products), products
+
+    def tangent(self, xf: tf.Tensor, origin: tf.Tensor, products: Sequence[tf.Tensor]) -> tf.Tensor:
+        """The bins to first order in `xf - origin`, from the `products` at `origin`. DIS bins are exact."""
+        pairs = zip(products, self._operands(2 * xf - origin), strict=True)
+        terms = [xf @ self._transposed, *(tf.linalg.matvec(product, f) for product, (f, _) in pairs)]
+        return _summed(terms, self._terms)
+
+    def _operands(self, xf: tf.Tensor) -> Iterator[tuple[tf.Tensor, tf.Tensor]]:
+        """Each group of forms, after the part of `xf` that it acts on."""
         for coordinates, parts in self._sectors:
             sector = tf.gather(xf, coordinates, axis=1)
-            for forms in parts:
-                f = sector[:, : forms.shape[0]]
-                products.append(tf.reshape(f @ forms, [-1, forms.shape[1] // forms.shape[0], forms.shape[0]]))
-                terms.append(tf.linalg.matvec(products[-1], f))
-        return _summed(terms, self._terms), products
+            yield from ((sector[:, : forms.shape[0]], forms) for forms in parts)
 
     def backward(self, products: Sequence[tf.Tensor], slopes: tf.Tensor) -> tf.Tensor:
         """The gradient `[replica, coordinate]` of a function whose gradient in the bins is `slopes[replica, bin]`.

@@ -51,10 +51,16 @@ class Predictor:
         )
         return (up - down) / (2 * step)
 
-    def __call__(self, xf: tf.Tensor) -> tf.Tensor:
+    def near(self, origin: tf.Tensor) -> Callable[[tf.Tensor], tf.Tensor]:
+        """The predictions as a function of xf, with the hadronic bins taken to first order about `origin`."""
+        _, products = self.polynomials.forward(origin)
+
         @tf.custom_gradient
         def bins(xf: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
-            values, products = self.polynomials.forward(xf)
+            values = self.polynomials.tangent(xf, origin, products)
             return values, lambda slopes: self.polynomials.backward(products, slopes)
 
-        return self.combine(bins(xf))
+        return lambda xf: self.combine(bins(xf))
+
+    def __call__(self, xf: tf.Tensor) -> tf.Tensor:
+        return self.near(tf.stop_gradient(xf))(xf)

@@ -14,10 +14,11 @@ from gridtool.fit.stopping import choose, judge
 
 
 class Stepper:
-    """Runs epochs against the local model of the chi2, with the constraints and stopping evaluated in full."""
+    """Runs epochs against the local model of the chi2, with hadronic bins to first order about the anchor."""
 
     def __init__(self, problem: Problem, objective: Objective) -> None:
         self.network, self.sampling, self.objective = problem.parametrisation, problem.sampling, objective
+        self._coordinates = len(self.network.flavours) * len(self.sampling.x)
         self.training = problem.runcard.training
         self.constraints = Constraints(problem.likelihood, self.training)
         observables = [*objective.bent, *self.constraints.observables]
@@ -27,11 +28,12 @@ class Stepper:
         self, state: State, epochs: tf.Tensor, anchor: Anchor, curvature: tf.Tensor, envelope: tf.Tensor
     ) -> tuple[State, tf.Tensor]:
         """The state after up to `epochs[replica]` more, and the model's `chi2[replica, part]` there."""
+        predict = self.predictor and self.predictor.near(anchor.features[:, : self._coordinates])
 
         def epoch(done: tf.Tensor, state: State, _: tf.Tensor) -> tuple[tf.Tensor, State, tf.Tensor]:
             with tf.GradientTape() as tape:
                 tape.watch(state.weights)
-                outputs = self._outputs(state.weights, envelope)
+                outputs = self._outputs(state.weights, envelope, predict)
             features, constrained = tf.split(
                 outputs, [self.objective.features, self.constraints.points], axis=1
             )
@@ -47,11 +49,16 @@ class Stepper:
         _, state, chi2 = tf.while_loop(lambda done, *_: done < passes, epoch, start, parallel_iterations=1)
         return _map_weights(self.network.flatten, state), chi2
 
-    def _outputs(self, layers: list[tf.Tensor], envelope: tf.Tensor) -> tf.Tensor:
+    def positive(self, weights: tf.Tensor, epoch: tf.Tensor, envelope: tf.Tensor) -> tf.Tensor:
+        """`[replica]`: whether `weights` pass positivity at `epoch`, by the full tables."""
+        outputs = self._outputs(self.network.layers(weights), envelope, self.predictor)
+        return self.constraints(outputs[:, self.objective.features :], epoch)[1]
+
+    def _outputs(self, layers: list[tf.Tensor], envelope: tf.Tensor, predict: Any) -> tf.Tensor:
         """The objective's features, then the constraints' values."""
         xf = self.network.xf(layers, self.sampling, envelope)
-        xf = tf.reshape(xf, [-1, xf.shape[1] * xf.shape[2]])
-        return xf if self.predictor is None else tf.concat([xf, self.predictor(xf)], axis=1)
+        xf = tf.reshape(xf, [-1, self._coordinates])
+        return xf if predict is None else tf.concat([xf, predict(xf)], axis=1)
 
     def _descend(self, state: State, moving: tf.Tensor, gradients: list[tf.Tensor]) -> State:
         """One step of the optimiser for the replicas that are `moving`."""

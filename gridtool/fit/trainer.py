@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from gridtool.common.arrays import Bools, Floats, Ints
+from gridtool.common.arrays import Floats, Ints
 from gridtool.common.threads import on_all_cores
 from gridtool.fit.constraints import EPOCHS_PER_STAGE
 from gridtool.fit.objective import Objective, Targets
@@ -18,14 +18,11 @@ from gridtool.fit.problem import Draw, Problem
 from gridtool.fit.splits import HeldOut, stack
 from gridtool.fit.state import Anchor, Replicas, State
 from gridtool.fit.step import Stepper
+from gridtool.fit.stretches import trusted
 
 BATCH = 128  # The most replicas that train at once; this bounds the memory.
-_CPU_TILE = 16  # Replicas that one core steps together.
-_LAST_TILE = 4  # The same, once few are left.
+_CPU_TILE = 8  # Replicas that one core steps together.
 _LONGEST_STRETCH = 128
-_FIRST_LENIENCY, _ROUNDS_TO_DOUBLE_IT = 4, 30
-_MISS_AT_BEST, _FALL_TO_BEST = 0.001, 0.05  # Shares of the validation chi2.
-_ALWAYS_SMALL = 0.002  # A curvature term counts as at least this share of the chi2.
 
 
 class _Fixed(NamedTuple):
@@ -49,35 +46,6 @@ def _join(structures: list[Any]) -> Any:
 def _assign(structure: Any, rows: Ints, values: Any) -> None:
     for array, value in zip(tf.nest.flatten(structure), tf.nest.flatten(values), strict=True):
         array[rows] = value
-
-
-def _model_error(start: Anchor, end: Anchor, modelled: Floats) -> Floats:
-    """`[replica]`: the model's miss at `end` as a share of its curvature term there, for the worse part."""
-    with np.errstate(all="ignore"):
-        linear = np.einsum("rpf,rf->rp", start.gradient, end.features - start.features)
-        curved = np.abs(modelled - start.chi2 - linear)
-        return np.max(np.abs(modelled - end.chi2) / (curved + _ALWAYS_SMALL * end.chi2), axis=1)
-
-
-def _leniency(state: State, anchor: Anchor, rounds: Ints) -> Floats:
-    """`[replica]`: the factor on the tolerance. It is 1 unless the chi2 is too high to pass, and always has been.
-
-    Until then the model only steers a replica, and picks none of its epochs. The factor grows with the rounds,
-    because a few replicas get caught at the pole of an asymmetry, where no quadratic model holds for one step.
-    """
-    far = (state.best_epoch < 0) & (anchor.chi2[:, 1] > state.best_chi2)
-    return np.where(far, _FIRST_LENIENCY * 2 ** np.minimum(rounds / _ROUNDS_TO_DOUBLE_IT, 30), 1)
-
-
-def _doubtful_best(before: Replicas, state: State, end: Anchor, modelled: Floats) -> Bools:
-    """`[replica]`: whether the model picked a best epoch where it may be off by more than neighbouring epochs differ.
-
-    On the way down from a spike, a miss that is small beside the fall would be a record that no true epoch beats.
-    """
-    with np.errstate(all="ignore"):
-        miss, fall = np.abs(modelled - end.chi2)[:, 1], before.anchor.chi2[:, 1] - state.best_chi2
-        trusted = (miss < _MISS_AT_BEST * state.best_chi2) & (fall < _FALL_TO_BEST * state.best_chi2)
-    return (state.best_epoch > before.state.epoch) & ~trusted
 
 
 class Trainer:
@@ -108,6 +76,11 @@ class Trainer:
         signature = [any_batch(network.size), any_batch(2, *shape), targets]
         self.anchor = tf.function(anchor, signature, autograph=False, jit_compile=jit_compile is True)
         self.advance = tf.function(stepper.advance, autograph=False, jit_compile=jit_compile is not False)
+        signature = [any_batch(network.size), any_batch(dtype=tf.int32), any_batch(2, *shape)]
+        self._positive = tf.function(stepper.positive, signature, autograph=False)
+        self._hadronic_positivity = any(
+            table.hadronic for each in problem.likelihood.positivity for table in each.observable.tables
+        )
         self._tile = BATCH if tf.config.list_logical_devices("GPU") else _CPU_TILE
         self._fixed: dict[tuple[int, int], _Fixed] = {}
 
@@ -137,9 +110,12 @@ class Trainer:
         anchor = tf.nest.map_structure(np.asarray, self.anchor(state.weights, self._envelope, self._targets))
         rows, before, state, modelled, anchor = _rows((rows, before, state, modelled, anchor), running)
 
-        error = _model_error(before.anchor, anchor, modelled)
-        tolerance = self.problem.runcard.training.tolerance * _leniency(state, anchor, before.rounds)
-        close = (error < tolerance) & ~_doubtful_best(before, state, anchor, modelled)
+        tolerance, points = self.problem.runcard.training.tolerance, self.problem.likelihood.points
+        close = trusted(before, state, anchor, modelled, tolerance, points)
+        picked = close & (state.best_epoch > before.state.epoch)
+        if self._hadronic_positivity and picked.any():
+            chosen = state.best_weights[picked], state.best_epoch[picked], self._envelope[running[picked]]
+            close[picked] = self._positive(*chosen)
         accepted = close | (before.stretch <= 1)
         state.stopped[~np.isfinite(anchor.chi2).all(axis=1)] = True
         _assign((replicas.state, replicas.anchor), rows[accepted], _rows((state, anchor), accepted))
@@ -185,11 +161,10 @@ class Trainer:
     def _stretch(self, batch: Replicas, running: Ints) -> tuple[State, Floats]:
         """The batch's state after a stretch, and the model's chi2 there. Like stretches share a tile."""
         order = running[np.argsort(-batch.stretch[running], kind="stable")]
-        size = _LAST_TILE if self._tile == _CPU_TILE >= len(order) else self._tile
-        tiles = np.split(order, range(size, len(order), size))
+        tiles = np.split(order, range(self._tile, len(order), self._tile))
 
         def advance(tile: Ints) -> Any:
-            padded = np.resize(tile, size)  # Each shape costs a compilation.
+            padded = np.resize(tile, self._tile)  # Each shape costs a compilation.
             inputs = (batch.state, batch.stretch, batch.anchor, self._curvature, self._envelope)
             return tf.nest.map_structure(
                 lambda result: result.numpy()[: len(tile)], self.advance(*_rows(inputs, padded))

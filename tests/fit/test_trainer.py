@@ -6,6 +6,7 @@ import pytest
 import tensorflow as tf
 
 from gridtool.evolution import EVOLUTION_BASIS
+from gridtool.fit import stretches
 from gridtool.fit import trainer as trainer_module
 from gridtool.fit.flavours import embedding
 from gridtool.fit.trainer import Trainer
@@ -92,7 +93,7 @@ def test_only_a_replica_that_cannot_pass_gets_a_wider_tolerance(trainer):
     replicas = trainer.extend(None, [0] * 4)
     replicas.anchor.chi2[:, 1] = replicas.state.best_chi2 * [2, 2, 0.9, 2]
     replicas.state.best_epoch[3] = 500
-    leniency = trainer_module._leniency(replicas.state, replicas.anchor, np.array([0, 60, 60, 60]))
+    leniency = stretches.leniency(replicas.state, replicas.anchor, np.array([0, 60, 60, 60]))
     assert leniency.tolist() == [4, 16, 1, 1]
 
 
@@ -101,7 +102,7 @@ def test_a_best_epoch_is_doubted_after_a_spike_or_a_miss(trainer):
     before.anchor.chi2[:, 1] = [1710, 5000, 1710, 5000, 5000]
     state = before.state._replace(best_chi2=np.full(5, 1700.0), best_epoch=np.array([9, 9, 9, 0, -1]))
     modelled = before.anchor.chi2 + np.array([[0.5], [0.5], [30], [30], [30]])
-    doubtful = trainer_module._doubtful_best(before, state, before.anchor, modelled)
+    doubtful = stretches.doubtful_best(before, state, before.anchor, modelled, 600)
     assert doubtful.tolist() == [False, True, True, False, False]
 
 
