@@ -56,7 +56,7 @@ def cluster(cores: list[int]) -> Iterator[tuple[str, list[psutil.Popen]]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--replicas", type=int, default=160)
+    parser.add_argument("--replicas", type=int, default=300)
     parser.add_argument("--epochs", type=int)
     runcard = Runcard().override(**vars(parser.parse_args()))
     problem = Problem(runcard, Likelihood(runcard.data, runcard.theory_folder()), load(runcard.t0_set(), [0]))

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, field_validator, model_validator
 
+from gridtool.common.errors import InputError
 from gridtool.common.settings import Settings, read_yaml, validate
 from gridtool.fit import Runcard
 from gridtool.fit.settings import Activation, Count, Fraction, Initializer, Optimizer, Positive, ordered
@@ -154,5 +155,8 @@ class Search(Settings):
 
 def read_search(path: str | Path | None = None) -> Search:
     """Read a search file, or give the default search."""
-    keys = None if path is None else read_yaml(Path(path))
-    return validate(Search, {} if keys is None else keys, path)
+    if path is None:
+        return Search()
+    if (keys := read_yaml(Path(path))) is None:
+        raise InputError(f"{path} is empty. Write the search in it, or leave it out for the default one.")
+    return validate(Search, keys, path)
