@@ -21,7 +21,7 @@ def command(toy: bool, output: Path, force: bool, as_json: bool, **options: int 
     Exits with 1 if any band is not sound. Run the same command again to resume a study that was stopped.
     """
     from gridtool.report.toy import write_toy_report
-    from gridtool.studies import toy_methods
+    from gridtool.studies.toy import toy_methods
 
     if not toy:
         raise click.UsageError("Add --toy.")

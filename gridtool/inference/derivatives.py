@@ -12,7 +12,7 @@ from gridtool.common.errors import InputError
 
 _TILE_NUMBERS = 2**16  # A tile's largest array has about this many numbers,
 _LEAST_ROWS, _MOST_ROWS = 8, 256  # if that leaves it this many rows.
-_FEW = 8  # Up to this many parameters, a sum of products is faster than a batch of matrix products.
+_FEW = 8  # Up to this many parameters, each has its own pass in the Jacobian's graph. More share one.
 
 
 def _compiled(function: Callable[..., Any]) -> Any:
@@ -55,7 +55,7 @@ class Derivatives:
         jacobian: Callable[[Any], Any] | None,
     ) -> None:
         self._function, self._parameters, self._points = predict, parameters, points
-        self._jacobian = jacobian or (lambda a: self._slopes(self._predict, a))
+        self._jacobian = jacobian or self._slopes
         self._chi2 = _in_tiles(lambda a, data: [self._squares(a, data)], points // 16 + 1)
         self._normal = _in_tiles(self._normal_equations, parameters * points)
         self._hessian = _in_tiles(self._second_derivatives, parameters * points)
@@ -68,7 +68,8 @@ class Derivatives:
 
     def normal(self, a: Floats, data: Floats, weights: Floats) -> list[Floats]:
         """The chi2, half its gradient, and J^T J as `[batch, parameter, parameter]`, with `weights` on the points."""
-        return self._normal(a, np.atleast_2d(data), np.atleast_2d(weights))
+        (products,) = self._normal(a, np.atleast_2d(data), np.atleast_2d(weights))
+        return [products[:, 0, 0], products[:, 0, 1:], products[:, 1:, 1:]]
 
     def hessian(self, a: Floats, data: Floats) -> Floats:
         """Half the second derivative of the chi2, `[batch, parameter, parameter]`."""
@@ -103,25 +104,26 @@ class Derivatives:
         units = np.tile(np.eye(self._parameters), (a.shape[0], 1))
         return tf.repeat(a, self._parameters, axis=0), tf.constant(units)
 
-    def _slopes(self, function: Callable[[Any], Any], a: tf.Tensor) -> tf.Tensor:
-        """`[batch, parameter, output]`, in forward mode: as the derivative of a backward pass by its input."""
-        copies, units = self._copies(a)
-        values = function(copies)
+    def _slopes(self, a: tf.Tensor) -> tf.Tensor:
+        """`[batch, parameter, point]`, in forward mode: as the derivative of a backward pass by its input."""
+        few = self._parameters <= _FEW
+        rows, units = (a, None) if few else self._copies(a)
+        values = self._predict(rows)
         probe = tf.zeros_like(values)
-        (backward,) = tf.gradients(values, copies, probe, unconnected_gradients="zero")
-        (forward,) = tf.gradients(backward, probe, units, unconnected_gradients="zero")
-        return tf.reshape(forward, [a.shape[0], self._parameters, -1])
+        (backward,) = tf.gradients(values, rows, probe, unconnected_gradients="zero")
+
+        def along(directions: Any) -> tf.Tensor:
+            return tf.gradients(
+                backward, probe, tf.zeros_like(rows) + directions, unconnected_gradients="zero"
+            )[0]
+
+        if few:
+            return tf.stack([along(unit) for unit in np.eye(self._parameters)], axis=1)
+        return tf.reshape(along(units), [a.shape[0], self._parameters, -1])
 
     def _normal_equations(self, a: tf.Tensor, data: tf.Tensor, weights: tf.Tensor) -> list[tf.Tensor]:
-        residuals, slopes = self._predict(a) - data, self._jacobian(a)
-        weighted = slopes * weights[:, None]
-        return [
-            tf.reduce_sum(weights * tf.square(residuals), axis=1),
-            tf.reduce_sum(weighted * residuals[:, None], axis=2),
-            tf.matmul(weighted, slopes, transpose_b=True)
-            if self._parameters > _FEW
-            else tf.reduce_sum(weighted[:, :, None] * slopes[:, None], axis=3),
-        ]
+        both = tf.concat([(self._predict(a) - data)[:, None], self._jacobian(a)], axis=1)
+        return [tf.matmul(both * weights[:, None], both, transpose_b=True)]
 
     def _second_derivatives(self, a: tf.Tensor, data: tf.Tensor) -> list[tf.Tensor]:
         copies, units = self._copies(a)
