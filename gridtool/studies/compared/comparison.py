@@ -4,14 +4,13 @@ from pathlib import Path
 
 from gridtool import lha
 from gridtool.common.errors import InputError
-from gridtool.evolution import FROM_EVOLUTION
 from gridtool.fit import Runcard, fit, read_fit, read_runcard
 from gridtool.fit.run import Run
 from gridtool.inference import Form
-from gridtool.likelihood import Likelihood, initial_values
+from gridtool.likelihood import Likelihood
 from gridtool.studies.compared.fitting import negative_sets, read_form_fit, settings, written
 from gridtool.studies.compared.parametric import Parametric, chosen_form
-from gridtool.studies.compared.result import PARAMETRIC, ROWS, Band, MethodComparison, MethodFit, X
+from gridtool.studies.compared.result import PARAMETRIC, Band, MethodComparison, MethodFit
 from gridtool.studies.folder import StudyFolder
 
 
@@ -57,8 +56,7 @@ def compare_methods(
 
     folder, card = Path(output), likelihood.theory.card
     pdf = lha.load(folder / "network")
-    xf = FROM_EVOLUTION[ROWS] @ initial_values(pdf, card, X)[1:]
-    band, summary = Band(xf.mean(axis=0), xf.std(axis=0, ddof=1)), read_fit(folder / "network").summary
+    band, summary = Band.of(pdf, card), read_fit(folder / "network").summary
     fitted = MethodFit(folder / "network", summary, band, negative_sets(runcard, likelihood, pdf), ())
     return MethodComparison(
         folder, card.q0, {name: read_form_fit(folder / name) for name in PARAMETRIC}, fitted

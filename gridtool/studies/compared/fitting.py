@@ -7,7 +7,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import yaml
 
 from gridtool import lha
@@ -118,11 +117,11 @@ def _complete(parametric: Parametric, method: str, record: _Record) -> None:
     mean, std = result.moments(lambda a: form.evaluate(a, X)[:, ROWS])
 
     record.write_text("runcard.yml", yaml.safe_dump(runcard.model_dump(mode="json"), sort_keys=False))
-    save_arrays(record.path("samples.npz"), {"points": result.points, "mean": mean, "std": std})
-    stored = {key: value for key, value in asdict(result).items() if key != "points"} | {"problems": problems}
-    stored["effective"] = None if result.eigenvectors else result.effective
+    save_arrays(
+        record.path("samples.npz"), {**replace(result, problems=problems).arrays(), "mean": mean, "std": std}
+    )
     negative = negative_sets(runcard, likelihood, pdf)
-    record.write("result.json", {"summary": asdict(summary), "result": stored, "negative": negative})
+    record.write("result.json", {"summary": asdict(summary), "negative": negative})
     if problems:
         keys = {"SetDesc": f"NOT SOUND. {pdf.metadata.description}", UNSOUND: " ".join(problems)}
         pdf = replace(pdf, metadata=pdf.metadata.updated(keys))
@@ -139,8 +138,7 @@ def read_form_fit(folder: str | Path) -> FormFit:
     stored, arrays = record.read("result.json"), load_arrays(record.path("samples.npz"))
     if arrays is None:
         raise InputError(f"{record.path('samples.npz')} is damaged. Restore it, or fit again with --force.")
-    keys = stored["result"]
-    result = Result(**keys | {"points": arrays["points"], "effective": keys["effective"] or np.inf})
+    result = Result.from_arrays(arrays)
     band = Band(arrays["mean"], arrays["std"])
     return FormFit(
         Path(folder), Summary(**stored["summary"]), band, stored["negative"], result.problems, result

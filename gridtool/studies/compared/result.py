@@ -3,15 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from gridtool.common.arrays import Floats
 from gridtool.common.notebook import html_table, text_table
-from gridtool.evolution import PIDS
+from gridtool.evolution import FROM_EVOLUTION, PIDS, TheoryCard
 from gridtool.fit import Summary
 from gridtool.inference import Result
+from gridtool.lha import PDFSet
+from gridtool.likelihood import initial_values
 
 PARAMETRIC = ("hessian", "resampling", "hmc", "nested")
 METHODS = (*PARAMETRIC, "network")
@@ -39,6 +41,12 @@ class Band:
 
     mean: Floats
     std: Floats
+
+    @classmethod
+    def of(cls, pdf: PDFSet, card: TheoryCard) -> Self:
+        """Of a set of replicas."""
+        xf = FROM_EVOLUTION[ROWS] @ initial_values(pdf, card, X)[1:]
+        return cls(xf.mean(axis=0), xf.std(axis=0, ddof=1))
 
     def against(self, reference: "Band") -> tuple[Floats, Floats]:
         """Its widths over those of `reference`, and the distances of the centres in those, at the points of `CORE`."""

@@ -1,0 +1,3 @@
+description: The DIS data with a form of one's own
+methods:
+  form: own-form.py
