@@ -11,12 +11,11 @@ import numpy as np
 import scipy.optimize
 
 from gridtool.common.arrays import Floats
-from gridtool.common.errors import InputError
 from gridtool.studies.hopscotch_scan.quadratics import Quadratics
 from gridtool.studies.hopscotch_scan.surface import Surface
 
-_FLAT = 1e-8
-"""A direction is free if one standard deviation along it changes chi2 by less."""
+FLAT = 1e-4
+"""The data do not see a direction along which one standard deviation raises chi2 by less."""
 _UNSETTLED = 1e-6
 """The most chi2 that Newton's next step may promise at a minimum, and that a point may be off its contour."""
 _ITERATIONS = 300
@@ -34,24 +33,21 @@ class Minimum:
     converged: bool
 
 
-def _frame(curvature: Floats) -> Floats:
-    rises, directions = np.linalg.eigh(curvature)
-    if free := np.count_nonzero(~(rises > max(_FLAT, 1e-13 * rises[-1]))):
-        raise InputError(
-            f"chi2 does not change along {free} of the {len(rises)} directions, so it has no minimum and its "
-            "contours do not close. Select more data, or scan fewer directions with --eigenvectors."
-        )
-    return directions / np.sqrt(rises)
+def _frame(surface: Surface, z: Floats, axes: Floats) -> Floats:
+    rises, directions = np.linalg.eigh(axes.T @ surface.curvature(z) @ axes)
+    return axes @ directions / np.sqrt(rises.clip(FLAT / 100))
+
+
+def split_unseen(surface: Surface, axes: Floats) -> tuple[Floats, Floats]:
+    """The span of `axes[coordinate, direction]` as the directions that the data see, and those that they do not."""
+    rises, directions = np.linalg.eigh(axes.T @ surface.curvature(np.zeros(surface.size)) @ axes)
+    return axes @ directions[:, rises >= FLAT], axes @ directions[:, rises < FLAT]
 
 
 def minimise(surface: Surface, axes: Floats | None = None) -> Minimum:
-    """The minimum downhill from z = 0: in the whole span, or in that of `axes[coordinate, direction]`."""
-    within = np.eye(surface.size) if axes is None else axes
-
-    def frame_at(z: Floats) -> Floats:
-        return within @ _frame(within.T @ surface.curvature(z) @ within)
-
-    start = frame_at(np.zeros(surface.size))
+    """The minimum downhill from z = 0, along what the data see of the span, or of `axes[coordinate, direction]`."""
+    within = split_unseen(surface, np.eye(surface.size) if axes is None else axes)[0]
+    start = _frame(surface, np.zeros(surface.size), within)
 
     def chi2(y: Floats) -> tuple[float, Floats]:
         value, gradient = surface.with_gradient(start @ y)
@@ -66,7 +62,7 @@ def minimise(surface: Surface, axes: Floats | None = None) -> Minimum:
         options={"gtol": 1e-7, "initial_trust_radius": 100, "maxiter": _ITERATIONS},
     )
     z = start @ found.x
-    frame, (value, gradient) = frame_at(z), surface.with_gradient(z)
+    frame, (value, gradient) = _frame(surface, z, within), surface.with_gradient(z)
     return Minimum(z, value, frame, bool(np.sum((gradient @ frame / 2) ** 2) < _UNSETTLED))
 
 
@@ -85,7 +81,7 @@ class Profile:
 
     def jumps(self, z: Floats) -> int:
         """How often a contour's `z[point, coordinate]` leap to other PDFs, as they do across a dent in it."""
-        steps = np.linalg.norm(np.linalg.solve(self._minimum.frame, (z - np.roll(z, 1, axis=0)).T), axis=0)
+        steps = np.linalg.norm((z - np.roll(z, 1, axis=0)) @ np.linalg.pinv(self._minimum.frame).T, axis=1)
         return int(np.count_nonzero(steps > _JUMP * np.median(steps)))
 
     def farthest(self, normal: Floats, level: float) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gridtool.common.arrays import Floats, Ints
-from gridtool.studies.hopscotch_scan.profiling import minimise
+from gridtool.studies.hopscotch_scan.profiling import FLAT, minimise
 from gridtool.studies.hopscotch_scan.quadratics import Quadratics
 from gridtool.studies.hopscotch_scan.surface import Surface
 
@@ -25,7 +25,8 @@ def along_eigenvectors(surface: Surface) -> Floats:
 def leverage(surface: Surface, cross_sections: Quadratics) -> Floats:
     """`[eigenvector, 2]`: how far each alone moves the cross sections, while chi2 rises by 1 from its least."""
     centre = np.zeros(surface.size)
-    return cross_sections.linearised(centre)[1].T / np.sqrt(np.diag(surface.curvature(centre)))[:, None]
+    rises = np.diag(surface.curvature(centre))
+    return cross_sections.linearised(centre)[1].T / np.sqrt(rises.clip(FLAT))[:, None]
 
 
 def ranked(shifts: Floats) -> Ints:
@@ -34,14 +35,14 @@ def ranked(shifts: Floats) -> Ints:
 
 
 def sample(
-    surface: Surface, chosen: Ints, level: float, count: int, rng: np.random.Generator
+    surface: Surface, axes: Floats, level: float, count: int, rng: np.random.Generator
 ) -> tuple[Floats, int]:
     """Up to `count` random `z[point, coordinate]` with chi2 at most `level`, and how many were drawn to get them.
 
-    Only the `chosen` coordinates vary. The draws are uniform in an ellipsoid about their minimum.
+    The draws are uniform in an ellipsoid about the minimum in the span of `axes[coordinate, direction]`.
     """
-    least, size = minimise(surface, np.eye(surface.size)[:, chosen]), len(chosen)
-    kept, drawn = np.zeros((0, surface.size)), 0
+    least = minimise(surface, axes)
+    kept, drawn, size = np.zeros((0, surface.size)), 0, least.frame.shape[1]
     for _ in range(_ROUNDS if least.chi2 < level else 0):
         if len(kept) >= count:
             break

@@ -13,6 +13,7 @@ from gridtool.fit.run import Run
 from gridtool.lha import PDFSet, find, load, sum_rules
 from gridtool.lha.checks import MOMENTUM_TOLERANCE
 from gridtool.likelihood import Likelihood, initial_values, set_notes
+from gridtool.likelihood.observables import nodes
 from gridtool.studies.hopscotch_scan.admissible import integrability_failures, positivity_failures
 from gridtool.studies.hopscotch_scan.quadratics import Quadratics
 from gridtool.studies.hopscotch_scan.result import Hopscotch
@@ -86,6 +87,7 @@ def hopscotch(
     momentum = sum_rules(made, q0).momentum[:, 0]
     notes = [*_fit_notes(pdf, card), *span.notes, *set_notes(likelihood, parent), *plane_notes, *found.notes]
     notes += _member_notes(parent.name, chi2[experimental] - found.chi2, momentum)
+    notes += _positivity_notes(likelihood, parent)
     inputs = {
         parent.name: parent.digest(),
         "data and theory": likelihood.digest,
@@ -172,6 +174,12 @@ def _fit_notes(source: Source, card: Runcard) -> Iterator[str]:
             )
 
 
+def _positivity_notes(likelihood: Likelihood, pdf: PDFSet) -> Iterator[str]:
+    lowest = pdf.blocks[0].x[0]
+    if any(nodes([each.observable])[0] < lowest * (1 - 1e-6) for each in likelihood.positivity):
+        yield f"{pdf.name} is extrapolated below x = {lowest:g} for the test of positivity."
+
+
 def _member_notes(name: str, misses: Floats, momentum: Floats) -> Iterator[str]:
     if (miss := np.abs(misses).max()) > MARGIN:
         yield (
@@ -180,6 +188,6 @@ def _member_notes(name: str, misses: Floats, momentum: Floats) -> Iterator[str]:
         )
     if count := np.count_nonzero(np.abs(momentum - momentum[0]) > MOMENTUM_TOLERANCE):
         yield (
-            f"The momentum sum of {count} PDFs is over {MOMENTUM_TOLERANCE:.1%} from member 0's: they magnify what "
-            f"the error members of {name} miss of it."
+            f"In {count} of the PDFs, the momentum sum is over {MOMENTUM_TOLERANCE:.1%} from member 0's: "
+            f"z magnifies what the error members of {name} miss of it."
         )

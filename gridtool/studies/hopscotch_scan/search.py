@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gridtool.common.arrays import Floats, Ints
+from gridtool.common.errors import InputError
 from gridtool.common.progress import progress
-from gridtool.studies.hopscotch_scan.profiling import Profile, minimise
+from gridtool.studies.hopscotch_scan.profiling import FLAT, Profile, minimise, split_unseen
 from gridtool.studies.hopscotch_scan.quadratics import Quadratics
 from gridtool.studies.hopscotch_scan.result import CENTRE, MINIMUM, SAMPLE, Contour
 from gridtool.studies.hopscotch_scan.sampling import leverage, ranked, sample
@@ -19,6 +20,8 @@ EXACT = 5
 """How many of the PDFs are not random: the minimum, and the two extremes of each cross section."""
 
 _CONTOUR_POINTS = 48
+_IDLE = 0.01
+"""The share of a cross section's error that may come from directions that the data do not see."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,19 @@ class Findings:
     notes: tuple[str, ...]
 
 
+def _unseen_notes(unseen: Floats, slopes: Floats) -> list[str]:
+    """Directions that the data do not see, such as a photon's own, are held still. They must not move the plane."""
+    if not unseen.size:
+        return []
+    fact = f"Along {unseen.shape[1]} of the {len(unseen)} directions, one sigma raises chi2 by under {FLAT:g}"
+    if (np.linalg.norm(slopes @ unseen, axis=1) > _IDLE * np.linalg.norm(slopes, axis=1)).any():
+        raise InputError(
+            f"{fact}, yet the cross sections move, so the contours do not close. Select more data, or scan fewer "
+            "directions with --eigenvectors."
+        )
+    return [f"{fact}, and the cross sections hardly move. Those directions are held at member 0."]
+
+
 def search(
     surface: Surface,
     cross_sections: Quadratics,
@@ -45,11 +61,15 @@ def search(
     seed: int,
 ) -> Findings:
     """The minimum, the extremes, random points in the leading `directions`, and the contours at `rises`."""
-    centre, least, notes = np.zeros((1, surface.size)), minimise(surface), []
+    unseen = split_unseen(surface, np.eye(surface.size))[1]
+    seen = np.eye(surface.size) - unseen @ unseen.T
+    notes = _unseen_notes(unseen, cross_sections.linear[:, 1:])
+    centre, least = np.zeros((1, surface.size)), minimise(surface)
     central, profile = float(surface(centre)[0]), Profile(surface, cross_sections, least)
     if not least.converged:
         notes.append("The search for the minimum did not converge: chi2 may go lower than is stated.")
     shifts, gain = leverage(surface, cross_sections), central - least.chi2
+    shifts[np.diag(seen) < 0.1] = 0  # An eigenvector that is held still is sampled last.
     points, roles, sampled, drawn = [centre], [CENTRE], np.zeros(0, int), 0
     if gain > 2 * MARGIN:
         points, roles, rises = [centre, least.z[None]], [CENTRE, MINIMUM], [*rises, gain]
@@ -63,7 +83,7 @@ def search(
         # If the leading eigenvectors gain nothing by themselves, the next ones join them.
         for count in range(min(directions, surface.size), surface.size + 1) if wanted else ():
             sampled = order[:count]
-            z, drawn = sample(surface, sampled, central - MARGIN, wanted, rng)
+            z, drawn = sample(surface, seen[:, sampled], central - MARGIN, wanted, rng)
             if len(z):
                 points, roles = [*points, z], roles + [SAMPLE] * len(z)
                 break

@@ -126,7 +126,7 @@ def test_unfit_sets_are_refused(parent, files, scanned, gridtool, tmp_path):
         "only the central member": parent.central(),
         "above the theory's Q0": _changed(parent, q=1.1 * q),
         "separate PDFs": scanned[2].pdf,
-        "does not change along 1 of the 7": _changed(parent, f[[*range(7), 6]]),
+        "the contours do not close": _changed(parent, np.vstack([f, f[:1] * np.where(q > 20, 1.01, 1)])),
         "span no plane": _changed(parent, f[:2]),
         "one alpha_s": replace(parent, member_keys=couplings),
     }

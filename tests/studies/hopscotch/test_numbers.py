@@ -76,11 +76,21 @@ def test_minimum_and_contours_equal_the_closed_form(parent, linear, bins, experi
     assert set(np.nonzero(scan.z[np.array(scan.roles) == "sample"])[1]) == set(leading)
 
 
+def test_a_direction_that_nothing_sees_is_held_still(parent, linear, bins):
+    f, q = parent.blocks[0].xf, parent.blocks[0].q
+    block = replace(parent.blocks[0], xf=np.vstack([f, f[:1] * np.where(q > 20, 1.01, 1)]))
+    wider = PDFSet("wider", parent.metadata, [block])
+    scan = hopscotch(wider, linear[0], likelihood=linear[1], grids=bins, members=10, contours=[])
+    assert scan.found == 10 and any("Along 1 of the 7 directions" in note for note in scan.notes)
+    np.testing.assert_allclose(scan.z[:, 6], 0, atol=1e-9)
+    np.testing.assert_allclose(scan.z[1, :6], _quadratic(parent, linear[1])[1], atol=1e-6)
+
+
 def test_samples_fill_what_is_allowed_evenly(parent, linear):
     likelihood, span = linear[1], Span.of(parent)
     surface = Surface(likelihood, span, likelihood.covariance())
     least = _quadratic(parent, likelihood, experimental=True)[0]
-    z, drawn = sample(surface, np.arange(6), least + 20, 1000, np.random.default_rng(0))
+    z, drawn = sample(surface, np.eye(6), least + 20, 1000, np.random.default_rng(0))
     assert kstest(((surface(z) - least) / 20) ** 3, "uniform").pvalue > 0.01
     assert len(z) / drawn == pytest.approx(1 / 3, abs=0.04)
 
