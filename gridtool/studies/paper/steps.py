@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gridtool.common.errors import InputError
-from gridtool.fit import FitResult, Runcard, fit, read_runcard
+from gridtool.fit import Runcard, fit, read_runcard
 from gridtool.fit.run import Run
 from gridtool.fit.state import save_checkpoint
 from gridtool.lha import PDFSet, load
@@ -73,7 +73,7 @@ def hopscotch_study(
             samples.append(_larger_sample(study, saved, card.larger_sample, scheduler))
     if given is None:  # A forced study was made elsewhere.
         saved = replace(saved, result=replace(saved.result, folder=output / "baseline"))
-    notes = list(dict.fromkeys([*scan.notes, *test.notes, *saved.notes()]))
+    notes = list(dict.fromkeys([*scan.notes, *test.layout["notes"], *saved.notes()]))
     return HopscotchStudy(output, card, saved, fitted, samples, scan, truth, level0, forced, longer, notes)
 
 
@@ -153,15 +153,14 @@ def _variant(
     log.info("The %s fit.", name)
     runcard = changes.runcard(_settled(saved))
     result = fit(runcard, output=study.output(name), scheduler=scheduler)
-    _tie_t0(study, result, runcard)
+    tie_t0(Run(result.folder), runcard, study.folder)
     own = replace(saved, result=result, runcard=runcard)
     return _assessed(own, load(result.folder))
 
 
-def _tie_t0(study: StudyFolder, result: FitResult, runcard: Runcard) -> None:
-    """Name a t0 set that the study made by its relative path, which holds when the study's folder is moved."""
-    run, t0 = Run(result.folder), Path(str(runcard.t0)).resolve()
-    if t0.is_relative_to(study.folder.resolve()):
+def tie_t0(run: Run, runcard: Runcard, folder: Path) -> None:
+    """Have a fit name a t0 set within the study's `folder` by its relative path, which holds when that is moved."""
+    if (t0 := Path(str(runcard.t0)).resolve()).is_relative_to(folder.resolve()) and t0.exists():
         relative = os.path.relpath(t0, run.path("").resolve())
         run.start(runcard.model_copy(update={"t0": relative}), run.stamp()["inputs"])
 
