@@ -1,8 +1,10 @@
 """The `gridtool` command. Each module here without a leading underscore is one command, named `command`."""
 
+import ast
 import importlib
 import logging
 import pkgutil
+from pathlib import Path
 from typing import Any
 
 import click
@@ -13,6 +15,13 @@ from gridtool.common.errors import InputError, did_you_mean
 
 class _BadInput(click.ClickException):
     exit_code = 2
+
+
+def _summary(name: str) -> click.Command:
+    """A command's name and docstring, read from its source: importing all commands would take a second."""
+    module = ast.parse(Path(__file__).with_name(f"{name}.py").read_bytes())
+    functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
+    return click.Command(name, help=ast.get_docstring(functions["command"]))
 
 
 class _Commands(click.Group):
@@ -26,6 +35,9 @@ class _Commands(click.Group):
         if name not in names:
             ctx.fail(f"No such command '{name}'.{did_you_mean(name, names)}")
         return importlib.import_module(f"{__name__}.{name}").command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        click.Group(commands=list(map(_summary, self.list_commands(ctx)))).format_commands(ctx, formatter)
 
     def invoke(self, ctx: click.Context) -> Any:
         handler = logging.StreamHandler()
