@@ -36,7 +36,7 @@ class KineticEnergy:
     @property
     def action(self) -> Floats:
         """`[member, pid]`: the integral over ln x, which is the length of the curve of x f against ln x."""
-        return np.trapezoid(self.values, np.log(self.x))
+        return np.asarray(np.trapezoid(self.values, np.log(self.x)))
 
     @property
     def _title(self) -> str:

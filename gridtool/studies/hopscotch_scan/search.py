@@ -70,7 +70,8 @@ def search(
         notes.append("The search for the minimum did not converge: chi2 may go lower than is stated.")
     shifts, gain = leverage(surface, cross_sections), central - least.chi2
     shifts[np.diag(seen) < 0.1] = 0  # An eigenvector that is held still is sampled last.
-    points, roles, sampled, drawn = [centre], [CENTRE], np.zeros(0, int), 0
+    points: list[Floats] = [centre]
+    roles, sampled, drawn = [CENTRE], np.zeros(0, int), 0
     if gain > 2 * MARGIN:
         points, roles, rises = [centre, least.z[None]], [CENTRE, MINIMUM], [*rises, gain]
         for name, normal in zip(names, np.eye(2), strict=True):
@@ -92,7 +93,8 @@ def search(
                 f"Only {len(roles) - 1} of the {members} PDFs were found: few draws have so low a chi2."
             )
 
-    contours, normals = [], profile.normals(_CONTOUR_POINTS)
+    contours: list[Contour] = []
+    normals = profile.normals(_CONTOUR_POINTS)
     with progress("Profiling") as show:
         for rise in rises:
             show(len(contours) / len(rises))

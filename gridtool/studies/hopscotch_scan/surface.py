@@ -52,7 +52,7 @@ class Surface:
             places += dataset.indices.tolist()
             firsts += (start + own).tolist()
         self._sums, self._firsts = Quadratics.joined(parts, self.size), np.array(firsts, int)
-        self._joins = [(join, *np.transpose(rows)) for join, rows in joins.items()]
+        self._joins = [(join, np.array(rows)[:, 0], np.array(rows)[:, 1]) for join, rows in joins.items()]
         self._data = likelihood.data[places]
 
         self._g, self._k = np.zeros((self.size + 1,) * 2), np.zeros((len(places), self.size + 1))
