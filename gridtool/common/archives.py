@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from gridtool.common.cache import cache_folder, digest, file_digest
 from gridtool.common.errors import InputError
+from gridtool.common.limits import ARCHIVE_BYTES, ARCHIVE_ENTRIES, size_text
 from gridtool.common.progress import progress
 
 SUFFIXES = (".tar.gz", ".tgz", ".tar.xz", ".tar.bz2", ".tar")
@@ -36,11 +37,12 @@ def unpack(archive: Path, folder: Path, source: object, skip: Sequence[str] = ()
     """
     folder.mkdir(parents=True)
     links: dict[PurePosixPath, PurePosixPath] = {}
-    size = archive.stat().st_size
+    size, total = archive.stat().st_size, 0
     try:
         with archive.open("rb") as file, tarfile.open(fileobj=file) as tar, progress("Unpacking") as show:
-            for entry in tar:
+            for count, entry in enumerate(tar, 1):
                 path, target = _paths(entry, source)
+                require_size(total := total + max(entry.size, 0), source, count)
                 show(file.tell() / size)
                 if entry.isdir() or any(map(path.match, skip)):
                     continue
@@ -61,11 +63,21 @@ def unpack(archive: Path, folder: Path, source: object, skip: Sequence[str] = ()
         raise InputError(
             f"{source} is not a whole tar archive ({cause}). Check that it is the right file, and get it again."
         ) from None
-    _copy_links(links, folder, source)
+    _copy_links(links, folder, source, total)
+
+
+def require_size(size: int, source: object, entries: int = 0) -> None:
+    """Refuse an archive of more bytes, packed or unpacked, or of more entries than the limits."""
+    if size > ARCHIVE_BYTES or entries > ARCHIVE_ENTRIES:
+        raise InputError(
+            f"{source} holds more than the limit of {size_text(ARCHIVE_BYTES)} or {ARCHIVE_ENTRIES:,} files. "
+            "Check that it is the right file, or unpack it yourself and give its folder."
+        )
 
 
 def unpacked(archive: Path, skip: Sequence[str] = ()) -> Path:
     """The folder in the cache that holds an archive's files, unpacked first unless they are all there."""
+    require_size(archive.stat().st_size, archive)
     key = digest(_CACHE_VERSION, file_digest(archive), list(skip))
     home = cache_folder() / "archives" / f"{archive.name[:100]}-{key[:32]}"
     home.mkdir(parents=True, exist_ok=True)
@@ -110,13 +122,15 @@ def _leaves(path: PurePosixPath) -> bool:
     return bool(either.anchor) or ".." in either.parts
 
 
-def _copy_links(links: dict[PurePosixPath, PurePosixPath], folder: Path, source: object) -> None:
+def _copy_links(links: dict[PurePosixPath, PurePosixPath], folder: Path, source: object, total: int) -> None:
     while links:
         ready = [
             path for path, target in links.items() if target not in links and (folder / target).is_file()
         ]
         if not ready:
             raise _refusal(source, str(next(iter(links))), "a link to no file in the archive")
+        total += sum((folder / links[path]).stat().st_size for path in ready)
+        require_size(total, source)
         for path in ready:
             shutil.copyfile(folder / links.pop(path), folder / path)
 

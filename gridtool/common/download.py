@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 import platformdirs
 
-from gridtool.common.archives import SUFFIXES, unpack
+from gridtool.common.archives import SUFFIXES, require_size, unpack
 from gridtool.common.errors import InputError
 from gridtool.common.progress import progress
 
@@ -114,6 +114,7 @@ def _download(urls: Sequence[str], path: Path) -> tuple[str, str]:
                 total, checksum = response.raw.length_remaining, hashlib.sha256()
                 with path.open("wb") as file, progress("Downloading") as show:
                     for chunk in response.raw.stream(1 << 16, decode_content=False):
+                        require_size(max(total or 0, file.tell()), url)
                         file.write(chunk)
                         checksum.update(chunk)
                         show(file.tell() / total if total else 0, f"{file.tell() / 1e6:.1f} MB")

@@ -1,78 +1,88 @@
-"""Settings from YAML files, checked against a schema, with messages that name the key."""
+"""Settings checked against a schema, in any letter case, with messages that name the key."""
 
-import re
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
-import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+from gridtool.common.documents import read_yaml
 from gridtool.common.errors import InputError, did_you_mean
+
+__all__ = ["Settings", "read_yaml", "respelled", "spelling", "validate"]
 
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class Loader(yaml.CSafeLoader):
-    """Safe YAML in which `1e6` and `1e-08` are numbers, and the last of a repeated key wins."""
+def spelling(word: Any, choices: Iterable[object]) -> Any:
+    """The first choice that is `word`, or else that differs from it only in case and outer blanks, or else `word`.
+
+    >>> spelling(" NADAM", ["Adam", "Nadam"]), spelling("SGD", ["Adam"])
+    ('Nadam', 'SGD')
+    """
+    if not isinstance(word, str) or word in (words := [each for each in choices if isinstance(each, str)]):
+        return word
+    return next((each for each in words if each.casefold() == word.strip().casefold()), word)
 
 
-Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
-)
+def respelled(keys: Mapping[Any, Any], known: Iterable[str]) -> dict[Any, Any]:
+    """`keys` in the `spelling` of those `known`. Raises a ValueError if two of them become one."""
+    known, given = list(known), {}
+    for key in keys:
+        if (other := given.setdefault(spelling(key, known), key)) != key:
+            raise ValueError(f"'{other}' and '{key}' are the same key. Keep one.")
+    return {proper: keys[key] for proper, key in given.items()}
 
 
-class StrictLoader(Loader):
-    """As `Loader`, but a repeated key is an error: one of its two values would be lost."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(None, None, f"'{key.value}' is given twice", key.start_mark)
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
+def _words(kind: Any) -> tuple[object, ...]:
+    """The literal choices in a type, but not those in other settings that it holds."""
+    if get_origin(kind) is Literal:
+        return get_args(kind)
+    return tuple(word for part in get_args(kind) for word in _words(part))
 
 
-def parse_yaml(content: bytes, source: object, loader: type[Loader] = StrictLoader) -> Any:
-    """The value of a YAML document; `source` names it in messages."""
-    try:
-        return yaml.load(content, loader)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{source}{line}: {error.problem}. Correct the YAML there.") from None
-    except (yaml.YAMLError, ValueError) as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(f"{source} is not YAML text ({cause}). Save it as plain UTF-8.") from None
-
-
-def read_yaml(path: Path, loader: type[Loader] = StrictLoader) -> Any:
-    """The value of a YAML file."""
-    try:
-        return parse_yaml(path.read_bytes(), path, loader)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+@cache
+def _choices(model: type[BaseModel]) -> dict[str, tuple[object, ...]]:
+    """Each key, aliases first, with the words that its value may be."""
+    fields = model.model_fields
+    named = {field.alias: field for field in fields.values() if field.alias} | fields
+    return {key: _words(field.annotation) for key, field in named.items()}
 
 
 class Settings(BaseModel):
-    """Frozen settings that refuse an unknown key and suggest the right one. An empty section has its defaults."""
+    """Frozen settings that refuse an unknown key and suggest the right one. An empty section has its defaults.
+
+    Keys, and the words of a `Literal`, may come in any case.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, populate_by_name=True)
+
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        """The names and aliases of its fields."""
+        return list(_choices(cls))
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
-        if isinstance(data, dict):
-            known = {key for name, field in cls.model_fields.items() for key in (name, field.alias or name)}
-            for key in data:
-                if key not in known:
-                    remedy = did_you_mean(str(key), sorted(known)) or f" Known: {', '.join(sorted(known))}."
-                    raise ValueError(f"unknown key '{key}'.{remedy}")
-            sections = {
-                n for n, field in cls.model_fields.items() if isinstance(field.default, BaseModel | tuple)
-            }
-            data = {key: value for key, value in data.items() if value is not None or key not in sections}
-        return data
+        if not isinstance(data, dict):
+            return data
+        known, kept = _choices(cls), {}
+        sections = {
+            n for n, field in cls.model_fields.items() if isinstance(field.default, BaseModel | tuple)
+        }
+        for key, value in respelled(data, known).items():
+            if key not in known:
+                remedy = did_you_mean(str(key), sorted(known)) or f" Known: {', '.join(sorted(known))}."
+                raise ValueError(f"unknown key '{key}'.{remedy}")
+            if known[key] and isinstance(value, list | tuple):
+                kept[key] = [spelling(each, known[key]) for each in value]
+            elif value is not None or key not in sections:
+                kept[key] = spelling(value, known[key])
+        for name, field in cls.model_fields.items():
+            if field.alias != name and {name, field.alias} <= kept.keys():
+                raise ValueError(f"'{field.alias}' and '{name}' are the same key. Keep one.")
+        return kept
 
 
 def validate(model: type[Model], data: object, source: object) -> Model:

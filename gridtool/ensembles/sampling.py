@@ -7,6 +7,7 @@ import numpy as np
 
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError, did_you_mean
+from gridtool.common.limits import MEMBERS
 from gridtool.ensembles.accuracy import Moments, judge, tuning_moments
 from gridtool.ensembles.gaussianity import non_gaussian
 from gridtool.ensembles.linear import core_blocks, identity, level_notes, recombined
@@ -20,9 +21,11 @@ Draws = Literal["exact", "recentred", "plain"]
 
 
 def require_replicas(count: int) -> None:
-    """Refuse a number of replicas that gives no uncertainty."""
+    """Refuse a number of replicas that gives no uncertainty, or that no set can hold."""
     if count < 2:
         raise InputError(f"An uncertainty needs 2 or more replicas, not {count}. Ask for more.")
+    if count >= MEMBERS:
+        raise InputError(f"A set can have up to {MEMBERS - 1} replicas, not {count}. Ask for fewer.")
 
 
 def gaussians(count: int, directions: int, draws: Draws, rng: np.random.Generator) -> Floats:

@@ -7,7 +7,7 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from gridtool.common.errors import InputError
 from gridtool.common.files import shipped
-from gridtool.common.settings import Settings, read_yaml, validate
+from gridtool.common.settings import Settings, read_yaml, respelled, spelling, validate
 
 _SHIPPED = ("lo", "nlo", "nnlo")
 
@@ -95,9 +95,9 @@ class TheoryCard(Settings):
     def _known_keys(cls, data: Any) -> Any:
         """Refuse what cannot be honoured and drop what has no effect, then look for unknown keys."""
         if isinstance(data, dict):
-            data = dict(data)
+            data = respelled(data, [*cls.known_keys(), *_WITHOUT_EFFECT, "MaxNfAs", "PTOEKO"])
             for key, (supported, meaning) in _SUPPORTED.items():
-                if data.get(key) not in (None, *supported):
+                if spelling(data.get(key), supported) not in (None, *supported):
                     choices = " or ".join(map(str, supported))
                     raise ValueError(
                         f"{key}: {data[key]!r} is not {choices}, and {meaning} is not supported. "

@@ -13,8 +13,10 @@ import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, PositiveFloat
 
 from gridtool.common.arrays import Floats
+from gridtool.common.documents import StrictLoader, read_yaml
 from gridtool.common.errors import InputError
-from gridtool.common.settings import StrictLoader, read_yaml, validate
+from gridtool.common.limits import KNOTS
+from gridtool.common.settings import validate
 from gridtool.evolution.card import TheoryCard
 
 _LABELS = ("TBAR", "BBAR", "CBAR", "SBAR", "UBAR", "DBAR", "GLUON", "D", "U", "S", "C", "B", "T")
@@ -33,7 +35,7 @@ class _TextLoader(StrictLoader):
 class _File(BaseModel):
     q20: Annotated[PositiveFloat, Field(allow_inf_nan=False)]
     labels: list[str]
-    xgrid: list[FiniteFloat]
+    xgrid: Annotated[list[FiniteFloat], Field(max_length=KNOTS)]
     pdfgrid: list[list[FiniteFloat]]
 
 

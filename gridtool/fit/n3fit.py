@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from gridtool.common.settings import Settings
+from gridtool.common.settings import Settings, spelling
 from gridtool.fit import settings as own
 from gridtool.fit.settings import Count, Fraction, Positive, Seed
 from gridtool.likelihood.entries import Names, OwnDataset
@@ -15,7 +15,7 @@ def _only(*allowed: object) -> AfterValidator:
     """Refuse a setting that would change the result in a way that gridtool does not implement."""
 
     def check(value: object) -> object:
-        if value not in allowed:
+        if (value := spelling(value, allowed)) not in allowed:
             remedy = "Remove the key" if allowed[0] is None else f"Set it to {allowed[0]!r}"
             raise ValueError(
                 f"{value!r:.60} would change the fit, and gridtool does not support it. {remedy}."
@@ -80,7 +80,7 @@ class _Parameters(Settings):
 
 
 class _Flavour(own.Exponents):
-    fl: str
+    fl: Annotated[str, AfterValidator(str.lower)]
     trainable: Off = Field(True, validate_default=True)
 
 

@@ -15,7 +15,7 @@ def read_runcard(path: str | Path | None = None) -> Runcard:
         return Runcard()
     path = Path(path)
     keys = read_yaml(path)
-    if isinstance(keys, dict) and _ONLY_IN_N3FIT & keys.keys():
+    if isinstance(keys, dict) and _ONLY_IN_N3FIT & {str(key).lower() for key in keys}:
         keys = validate(N3fitRuncard, keys, path).translated()
     runcard = validate(Runcard, {} if keys is None else keys, path)
     paths = {

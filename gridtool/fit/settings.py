@@ -8,7 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from gridtool.common.errors import did_you_mean
 from gridtool.common.files import shipped
-from gridtool.common.settings import Settings, read_yaml, validate
+from gridtool.common.limits import MEMBERS
+from gridtool.common.settings import Settings, read_yaml, respelled, validate
 from gridtool.likelihood.selection import DatasetInput, Selection
 from gridtool.tables import Theory
 
@@ -74,6 +75,7 @@ class Network(Settings):
     @field_validator("exponents")
     @classmethod
     def _every_flavour(cls, given: dict[str, Exponents]) -> dict[str, Exponents]:
+        given = respelled(given, DEFAULT_EXPONENTS)
         for name in given.keys() - DEFAULT_EXPONENTS.keys():
             known = did_you_mean(name, DEFAULT_EXPONENTS) or f" Known: {', '.join(DEFAULT_EXPONENTS)}."
             raise ValueError(f"unknown flavour '{name}'.{known}")
@@ -168,7 +170,7 @@ class Runcard(Settings):
     data: Selection = Selection(**_DEFAULT_DATA)
     theory: str | None = Field(None, coerce_numbers_to_str=True)
     t0: str | None = None
-    replicas: Count = 100
+    replicas: Annotated[Count, Field(lt=MEMBERS)] = 100
     seed: Seeds = Seeds(split=1, network=1, pseudodata=1)
     network: Network = Network()
     training: Training = Training()
@@ -181,6 +183,7 @@ class Runcard(Settings):
         """Each key that is left out has its default. The default positivity sets bring their cuts with them."""
         if not isinstance(given, dict):
             return given
+        given = respelled(given, Selection.known_keys())
         rules = given.get("rules") or []
         if "positivity" not in given and isinstance(rules, list | tuple):
             rules = [*rules, *_DEFAULT_DATA["rules"]]

@@ -8,6 +8,7 @@ import numpy as np
 
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
+from gridtool.common.limits import KNOTS
 from gridtool.lha.metadata import GLUON
 
 
@@ -32,6 +33,10 @@ class Block:
         if len(set(pids)) < len(pids):
             raise InputError(f"The PDG codes {list(pids)} name a flavour twice. Keep one column for each.")
         for axis, name, knots in ((2, "x", x), (3, "Q", q)):
+            if len(knots) > KNOTS:
+                raise InputError(
+                    f"A block has {len(knots)} {name} knots, and the limit is {KNOTS}. Use fewer."
+                )
             rising = np.sort(knots)
             if len(knots) < 2 or not 0 < rising[0] < rising[-1] < np.inf or (rising[1:] == rising[:-1]).any():
                 raise InputError(f"A block needs two or more {name} knots, positive and all different.")

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gridtool.common.errors import InputError
+from gridtool.common.limits import read_file
 from gridtool.lha.lookup import SetFiles
 from gridtool.lha.reading import read_metadata
 from gridtool.lha.writing import default_index
@@ -41,7 +42,7 @@ class Index:
         """The index and name of each set."""
         entries = []
         for number, line in enumerate(self._lines, 1):
-            if match := re.fullmatch(r"([0-9]+)[ \t]+(\S+)[^\r]*", line):
+            if match := re.fullmatch(r"([0-9]{1,18})[ \t]+(\S+)[^\r]*", line):
                 entries.append((int(match[1]), match[2]))
             elif line and not line.startswith("#"):
                 raise InputError(
@@ -97,7 +98,7 @@ class Index:
 
 def _indices(folders: Sequence[Path]) -> Iterator[Index]:
     paths = (folder / INDEX_FILE for folder in folders)
-    return (Index(path, path.read_bytes(), folders) for path in paths if path.is_file())
+    return (Index(path, read_file(path), folders) for path in paths if path.is_file())
 
 
 def read_index(folders: Sequence[Path], new: Path, without: str) -> Index:

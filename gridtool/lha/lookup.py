@@ -12,6 +12,7 @@ from pathlib import Path
 from gridtool.common.archives import unpacked
 from gridtool.common.download import data_folder
 from gridtool.common.errors import InputError, did_you_mean
+from gridtool.common.limits import FILE_BYTES, SETTINGS_BYTES, read_file
 
 
 def member_file(name: str, member: int) -> str:
@@ -49,10 +50,7 @@ class SetFiles:
 
     def read(self, path: Path) -> bytes:
         """The content of one of the set's files."""
-        try:
-            return path.read_bytes()
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}. Check the file.") from None
+        return read_file(path, SETTINGS_BYTES if path.suffix == ".info" else FILE_BYTES)
 
 
 def lhapdf_folders() -> list[Path] | None:

@@ -5,10 +5,13 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveFloat, model_validator
 
+from gridtool.common.documents import Loader, parse_yaml
 from gridtool.common.errors import InputError
-from gridtool.common.settings import Loader, parse_yaml, validate
+from gridtool.common.limits import MEMBERS
+from gridtool.common.settings import validate
 
 FORMAT_VERSION = 1
 """The version of what gridtool adds to a set, stored as `GridtoolFormat`."""
@@ -35,9 +38,9 @@ class Metadata(BaseModel):
     set_index: int | None = Field(default=None, alias="SetIndex")
     authors: Text = Field(default="", alias="Authors")
     reference: Text = Field(default="", alias="Reference")
-    format: Literal["lhagrid1"] = Field(default="lhagrid1", alias="Format")
+    format: Annotated[Literal["lhagrid1"], _lower] = Field(default="lhagrid1", alias="Format")
     data_version: int = Field(default=1, alias="DataVersion")
-    num_members: int | None = Field(default=None, alias="NumMembers", ge=1)
+    num_members: int | None = Field(default=None, alias="NumMembers", ge=1, le=MEMBERS)
     particle: int = Field(default=2212, alias="Particle")
     flavors: tuple[int, ...] | None = Field(default=None, alias="Flavors")
     order_qcd: int | None = Field(default=None, alias="OrderQCD", ge=0)
@@ -102,6 +105,23 @@ class Metadata(BaseModel):
 
 _ALIASES = {name: field.alias for name, field in Metadata.model_fields.items()}
 TYPED_KEYS = frozenset(_ALIASES.values())
+_THRESHOLDS = [f"Threshold{quark}" for quark in ("Down", "Up", "Strange", "Charm", "Bottom", "Top")]
+_BY_CASE = {str(key).lower(): key for key in (*TYPED_KEYS, "PdfType", *_THRESHOLDS)}
+
+
+def lhapdf_spelling(key: object) -> Any:
+    """One of LHAPDF's keys in the only letter case that LHAPDF reads; any other key as it is."""
+    return _BY_CASE.get(str(key).lower(), key)
+
+
+class _HeaderLoader(Loader):
+    """Keeps the last zero of `Reference: 2109.02650`."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+            if key.value in ("SetDesc", "Reference") and value.tag.endswith(":float"):
+                value.tag = self.DEFAULT_SCALAR_TAG
+        return super().construct_mapping(node, deep)
 
 
 def lhapdf_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
@@ -118,15 +138,16 @@ def header_text(content: bytes) -> bytes:
 
 
 def parse_header(content: bytes, source: object) -> dict[str, Any]:
-    """The keys of an `.info` file or a member's header."""
-    if re.search(rb"(?ms)^---\s*$.*^\s*\w+:", content):
+    """The keys of an `.info` file or a member's header, in LHAPDF's letter case."""
+    end = re.search(rb"(?m)^---\s*?$", content)
+    if end and re.search(rb"(?m)^[ \t]*\w+:", content[end.end() :]):
         raise InputError(
             f"{source} has a line '---', and LHAPDF ignores the keys after it. Remove that line."
         )
-    keys = parse_yaml(header_text(content), source, Loader) or {}
+    keys = parse_yaml(header_text(content), source, _HeaderLoader) or {}
     if not isinstance(keys, dict):
         raise InputError(f"{source} does not start with 'Key: value' lines. Restore the file.")
-    return keys
+    return {key if lhapdf_spelling(key) in keys else lhapdf_spelling(key): keys[key] for key in keys}
 
 
 def _format_value(value: object) -> str:

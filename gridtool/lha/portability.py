@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from gridtool.common.settings import Loader
+from gridtool.common.documents import Loader
 from gridtool.lha.datfile import filled_lines, sections
 from gridtool.lha.lookup import SetFiles
-from gridtool.lha.metadata import header_text
+from gridtool.lha.metadata import header_text, lhapdf_spelling
 from gridtool.lha.pdfset import PDFSet
 
 _LISTS = ("AlphaS_Qs", "AlphaS_Vals", "Flavors")
@@ -22,6 +22,8 @@ def header_faults(content: bytes, path: Path) -> Iterator[str]:
     """The faults of an `.info` file or of a member's header, which must be valid YAML."""
     document = yaml.compose(header_text(content), Loader)
     for key, value in document.value if isinstance(document, yaml.MappingNode) else ():
+        if (proper := lhapdf_spelling(key.value)) != key.value:
+            yield f"{path}: LHAPDF ignores the key {key.value}, because of its letter case. Write {proper}."
         if key.value in _LISTS and isinstance(value, yaml.SequenceNode):
             if not value.flow_style:
                 yield (

@@ -12,6 +12,7 @@ from typing import Any
 
 from gridtool import __version__
 from gridtool.common.errors import InputError
+from gridtool.common.limits import MEMBERS
 from gridtool.lha.block import Grid
 from gridtool.lha.datfile import format_grid
 from gridtool.lha.lookup import member_file
@@ -97,6 +98,8 @@ def _set_keys(pdf: PDFSet, name: str, provenance: Provenance) -> dict[str, Any]:
 
 
 def _require_writable_grids(pdf: PDFSet) -> None:
+    if len(pdf) > MEMBERS:
+        raise InputError(f"It has {len(pdf)} members, and the limit is {MEMBERS}. Write fewer.")
     for block in (block for grid in pdf.grids for block in grid):
         if len(block.x) < 4 or len(block.q) < 4 or block.x[-1] != 1:
             raise InputError(f"Readers need four or more knots in x and in Q, up to x = 1. Extend {block}.")

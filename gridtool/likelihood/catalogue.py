@@ -12,8 +12,9 @@ import numpy as np
 import yaml
 
 from gridtool.common.cache import cached_arrays, digest, file_digest
+from gridtool.common.documents import Loader, read_yaml
 from gridtool.common.errors import InputError, did_you_mean
-from gridtool.common.settings import Loader, read_yaml
+from gridtool.common.settings import spelling
 
 Variant = str | tuple[str, ...] | None
 
@@ -59,11 +60,11 @@ def _legacy_names() -> dict[str, dict[str, str]]:
 
 
 def current_name(name: str, variant: Variant = None) -> tuple[str, Variant]:
-    """The name and variant that a name from NNPDF4.0's time stands for; any other is left as it is.
+    """The name and variant that a name from NNPDF4.0's time stands for; any other only gets capitals.
 
     As in n3fit, an old name that implies nuclear uncertainties (`legacy_dw`) keeps them.
     """
-    entry = _legacy_names().get(name, {"dataset": name})
+    entry = _legacy_names().get(spelling(name, _legacy_names()), {"dataset": name.upper()})
     implied = entry.get("variant")
     return entry["dataset"], implied if variant is None or implied == "legacy_dw" else variant
 

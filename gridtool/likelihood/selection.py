@@ -72,6 +72,11 @@ class Rule(Settings):
             parse_number(str(value))
         return variables
 
+    @field_validator("FNS", "process_type")
+    @classmethod
+    def _in_capitals(cls, word: str | None) -> str | None:
+        return word and word.upper()
+
     @field_validator("PTO")
     @classmethod
     def _is_order(cls, orders: str | None) -> str | None:

@@ -14,6 +14,7 @@ import numpy as np
 
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
+from gridtool.common.limits import SETTINGS_BYTES, read_text
 
 _DELIMITERS = ",;\t|"
 _UNIT = re.compile(r"[(\[/]?(%|gev2)[)\]]?$")
@@ -106,10 +107,7 @@ def read_sheet(path: Path, expected: Mapping[str, str]) -> Sheet:
 
     Rows above it, empty rows and columns, and lines that start with # are left out.
     """
-    try:
-        text = path.read_text("utf-8-sig", errors="replace")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    text = read_text(path, SETTINGS_BYTES)
     if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text. Save it from the spreadsheet as 'CSV UTF-8'.")
     wanted = set(map(label, expected))

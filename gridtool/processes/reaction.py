@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from gridtool.common.errors import did_you_mean
-from gridtool.common.settings import Settings
+from gridtool.common.settings import Settings, spelling
 
 STRUCTURE_FUNCTIONS = ("F2", "FL", "F3")
 """`F3` stands for x F3."""
@@ -55,7 +55,7 @@ class Reaction(Settings):
     @classmethod
     def _known_observable(cls, name: str) -> str:
         known = [*_KINDS, *(f"{kind}_{heaviness}" for kind in _KINDS for heaviness in _HEAVINESS)]
-        if name not in known:
+        if (name := spelling(name, known)) not in known:
             raise ValueError(
                 f"'{name}' is not a DIS observable.{did_you_mean(name, known)} Use one of "
                 f"{', '.join(_KINDS)}, alone or followed by _{', _'.join(_HEAVINESS)}."

@@ -8,6 +8,7 @@ import numpy as np
 
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
+from gridtool.common.limits import read_text
 
 
 def cfactor_name(kind: str, table: str) -> str:
@@ -31,7 +32,7 @@ def read_cfactor(path: Path) -> Floats:
 
     It holds a header between two lines of asterisks, then a factor and its uncertainty on each line.
     """
-    lines = [line.strip() for line in path.read_text(encoding="utf-8-sig", errors="replace").split("\n")]
+    lines = [line.strip() for line in read_text(path).split("\n")]
     rules = [number for number, line in enumerate(lines, 1) if line.startswith("*")]
     if len(rules) < 2:
         raise InputError(

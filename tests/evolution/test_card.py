@@ -44,7 +44,7 @@ def test_what_cannot_be_honoured_is_refused_by_name(read, line):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("kbthr: 2", "Did you mean 'kbThr'"), ("", "empty"), ("PTO: 1\nPTO: 2", "twice"), ("Q0:", "Q0")],
+    [("kbtr: 2", "Did you mean 'kbThr'"), ("", "empty"), ("PTO: 1\nPTO: 2", "twice"), ("Q0:", "Q0")],
 )
 def test_mistakes_are_explained(read, text, message):
     with pytest.raises(InputError, match=message):

@@ -145,17 +145,12 @@ class GridCard(Settings):
             raise ValueError(f"this gridtool reads cards of format 1, not {value!r:.60}. Upgrade gridtool.")
         return value
 
-    @field_validator("process", mode="before")
-    @classmethod
-    def _any_case(cls, value: Any) -> Any:
-        return value.upper() if isinstance(value, str) else value
-
     @field_validator("beams", mode="before")
     @classmethod
     def _two_beams(cls, value: Any) -> Any:
         if not isinstance(value, list | tuple) or len(value) != 2:
             raise ValueError(f"{value!r:.60} is not two beams. Write [p, p] or [p, pbar].")
-        return [str(beam).lower() for beam in value]
+        return value
 
     @field_validator("scale", mode="before")
     @classmethod

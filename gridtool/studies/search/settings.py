@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self, get_args
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, field_validator, model_validator
 
 from gridtool.common.errors import InputError
-from gridtool.common.settings import Settings, read_yaml, validate
+from gridtool.common.settings import Settings, read_yaml, spelling, validate
 from gridtool.fit import Runcard
 from gridtool.fit.settings import Activation, Count, Fraction, Initializer, Optimizer, Positive, ordered
 from gridtool.likelihood.entries import Names
@@ -22,12 +22,10 @@ def _pair(given: Any) -> Any:
 
 
 def _among(words: Any) -> BeforeValidator:
-    spelling = {word.lower(): word for word in get_args(words)}
-
     def listed(given: Any) -> Any:
         if not (entries := given if isinstance(given, list | tuple) else [given]):
-            raise ValueError(f"the list is empty. Choose among {', '.join(spelling.values())}.")
-        return list(dict.fromkeys(spelling.get(str(each).strip().lower(), str(each)) for each in entries))
+            raise ValueError(f"the list is empty. Choose among {', '.join(get_args(words))}.")
+        return list(dict.fromkeys(spelling(str(each), get_args(words)) for each in entries))
 
     return BeforeValidator(listed)
 

@@ -1,0 +1,52 @@
+"""The most that gridtool reads. Each limit is far above real input, and is checked before the work that it guards."""
+
+import os
+from pathlib import Path
+
+from gridtool.common.errors import InputError
+
+MEMBERS = 100_000
+"""In a set, with member 0."""
+KNOTS = 10_000
+"""In x, or in Q, in one block."""
+FILE_BYTES = 500_000_000
+"""Of a file that is read whole: a member, a C-factor or an index."""
+SETTINGS_BYTES = 100_000_000
+"""Of a YAML file or a CSV table, which take many times their size in memory."""
+YAML_DEPTH = 50
+"""Of lists and mappings inside each other."""
+YAML_REPEATS = 1_000_000
+"""The values that aliases add to a YAML file."""
+ARCHIVE_BYTES = 100_000_000_000
+"""Of an archive, packed or unpacked."""
+ARCHIVE_ENTRIES = 200_000
+
+
+def size_text(size: int) -> str:
+    """A number of bytes, for a message.
+
+    >>> size_text(FILE_BYTES), size_text(ARCHIVE_BYTES)
+    ('500 MB', '100 GB')
+    """
+    return f"{size / 1e9:g} GB" if size >= 1e9 else f"{size / 1e6:g} MB"
+
+
+def read_file(path: Path, most: int = FILE_BYTES) -> bytes:
+    """The content of a user's file, or of a pipe, of up to `most` bytes."""
+    try:
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            if size <= most and len(content := file.read(-1 if size else most + 1)) <= most:
+                return content
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    raise InputError(
+        f"{path} is larger than the limit of {size_text(most)} for its kind. Check that it is the right file."
+    )
+
+
+def read_text(path: Path, most: int = FILE_BYTES) -> str:
+    """A user's UTF-8 text, without a byte-order mark and with Unix line ends. Other bytes become U+FFFD."""
+    return (
+        read_file(path, most).decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+    )
