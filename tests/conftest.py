@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -101,6 +102,12 @@ def chromium():
 def gridtool():
     """`gridtool(*arguments)` runs the command in this process; an unexpected exception fails the test."""
     return lambda *arguments: CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.fixture
+def faults(gridtool, tmp_path):
+    """Runs commands that write below `faults.root`, and stops them at each step."""
+    return runpy.run_path(ROOT / "tests" / "faults.py")["Faults"](tmp_path / "my disk é", gridtool)
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,6 @@ import hashlib
 import logging
 import os
 import re
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ import platformdirs
 
 from gridtool.common.archives import SUFFIXES, require_size, unpack
 from gridtool.common.errors import InputError
+from gridtool.common.folders import recover, scratch_folder, swap_folder
 from gridtool.common.progress import progress
 
 _log = logging.getLogger(__name__)
@@ -65,10 +65,11 @@ def fetch(
     """
     if sha256 is not None and not re.fullmatch(r"[0-9a-f]{64}", sha256 := sha256.strip().lower()):
         raise InputError(f"'{sha256}' is not a SHA-256. Give its 64 hexadecimal digits.")
+    recover(target)
     _require_free(target, force)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{target.name}.partial-", dir=target.parent) as scratch:
-        archive, files, old = (Path(scratch) / name for name in ("archive", "files", "old"))
+    with scratch_folder(target.with_name(f"{target.name}.download")) as scratch:  # The target may be a link.
+        _require_free(target, force)
+        archive, files = scratch / "archive", scratch / "files"
         url, found = _download(urls, archive)
         if sha256 not in (None, found):
             raise InputError(
@@ -81,13 +82,9 @@ def fetch(
         except InputError as error:
             raise InputError(f"{str(error).replace(str(files), url)} Nothing was installed.") from None
         _require_free(target, force)
-        try:
-            if os.path.lexists(target):
-                target.rename(old)
-            new.rename(target)
-        finally:
-            if os.path.lexists(old) and not os.path.lexists(target):
-                old.rename(target)
+        if target.is_symlink() or target.is_file():
+            target.unlink()
+        swap_folder(new, target, lambda _: True)
     return Download(target, url, found)
 
 

@@ -35,9 +35,11 @@ class Store:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Keep other processes out of this folder."""
+        """Keep other processes out of this folder, and remove the half-written files of one that was killed."""
         try:
             with filelock.FileLock(self.path("lock"), timeout=0):
+                for left_over in filter(Path.is_file, self.path("").glob(".*.partial*")):
+                    left_over.unlink()
                 yield
         except filelock.Timeout:
             raise InputError(

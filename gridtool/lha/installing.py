@@ -4,7 +4,6 @@ import filecmp
 import logging
 import os
 import shutil
-import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ from filelock import FileLock
 from gridtool.common.cache import cache_folder
 from gridtool.common.errors import InputError
 from gridtool.common.files import replacing
+from gridtool.common.folders import recover, scratch_folder
 from gridtool.lha.checks import check
 from gridtool.lha.index import INDEX_FILE, read_index
 from gridtool.lha.lookup import SetFiles, find, lhapdf_path, listed_path
@@ -55,6 +55,7 @@ def install(
         known.append(home)  # an LHAPDF's own folder, which it searches last
     folders = known if home in known else [home, *known]
     target = SetFiles(source.name, home / source.name)
+    recover(target.folder)
     _refuse_namesakes(source, home, folders, force)
 
     cache_folder().mkdir(parents=True, exist_ok=True)
@@ -152,10 +153,8 @@ def _stage(finish: ExitStack, path: Path, content: bytes) -> None:
 
 
 def _copy(source: SetFiles, target: SetFiles, members: int, info: bytes) -> None:
-    home = target.folder.parent
-    home.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{target.name}.partial-", dir=home) as scratch:
-        new = SetFiles(target.name, Path(scratch) / target.name)
+    with scratch_folder(target.folder) as scratch:
+        new = SetFiles(target.name, scratch / target.name)
         new.folder.mkdir()
         for number in range(members):
             shutil.copyfile(source.member(number), new.member(number))

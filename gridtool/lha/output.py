@@ -2,14 +2,18 @@
 
 import os
 import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from gridtool.common.errors import InputError
-from gridtool.common.files import swap_folder
+from gridtool.common.folders import claimed, lock_file, recover, scratch_folder, swap_folder
 from gridtool.lha.lookup import SetFiles, member_number
 from gridtool.lha.reading import read_metadata
 
-RUN_FILES = ("run", "report.html", "hopscotch.csv", "hopscotch.json")
+_COMPANIONS = ("hopscotch.csv", "hopscotch.json")
+RUN_FILES = ("run", "report.html", *_COMPANIONS)
 """What a fit or a hopscotch scan keeps in its set's folder."""
 
 PARTIAL = ".partial-set"
@@ -28,7 +32,8 @@ def _is_ours(name: str, file: str) -> bool:
 def check_output(folder: str | Path, force: bool = False, *, beside_run: bool = False) -> bool:
     """Raise an `InputError` unless a set can be written to `folder`; return whether one would be replaced.
 
-    This is cheap, and changes nothing. With `beside_run`, the folder may hold an unfinished run's `run/`.
+    This is cheap, and only mends a replacement that was killed.
+    With `beside_run`, the folder may hold an unfinished run's `run/`.
     """
     folder = Path(folder)
     name = set_name(folder)
@@ -37,6 +42,7 @@ def check_output(folder: str | Path, force: bool = False, *, beside_run: bool = 
             f"'{name}' cannot be a set's name: LHAPDF's index and search path allow no blank, '#' or ':', "
             "and a leading '.' hides the files. Choose another last component for the output folder."
         )
+    recover(folder)
     finished = (folder / f"{name}.info").exists()
     start = folder.resolve().parent if finished else folder.absolute()
     nearest = next(path for path in (start, *start.parents) if path.exists() or path.is_symlink())
@@ -57,7 +63,7 @@ def check_output(folder: str | Path, force: bool = False, *, beside_run: bool = 
                 f"{folder} holds a set already. Choose another folder, or add --force to replace it."
             )
         return True
-    files = sorted(path.name for path in folder.iterdir()) if folder.exists() else []
+    files = sorted({path.name for path in folder.glob("*")} - {lock_file(folder).name})
     if "run" in files and not beside_run:
         raise InputError(f"{folder} holds an unfinished run. Resume or remove it, or choose another folder.")
     if files and "run" not in files and PARTIAL not in files:
@@ -82,23 +88,40 @@ def swap_in(new: str | Path, folder: str | Path) -> None:
     new, name = Path(new), set_name(Path(folder))
     if not (new / f"{name}.info").is_file():
         raise InputError(f"{new} has no {name}.info, so it is not whole. Finish it first.")
-    check_output(folder, force=True)
-    swap_folder(new, Path(folder), lambda file: _is_ours(name, file))
+    with claimed(Path(folder)):
+        check_output(folder, force=True)
+        swap_folder(new, Path(folder), lambda file: _is_ours(name, file))
 
 
-def move_up(folder: Path) -> None:
-    """Move the set in `PARTIAL` up into `folder`, `.info` last, over any members that a killed write left."""
-    name = set_name(folder)
-    _remove_members(folder, name)
-    try:
-        for path in sorted((folder / PARTIAL).iterdir(), key=lambda path: path.suffix == ".info"):
-            path.rename(folder / path.name)
-    finally:
-        if not (folder / f"{name}.info").exists():
-            _remove_members(folder, name)
+@contextmanager
+def new_set(folder: Path, force: bool, beside_run: bool) -> Iterator[Path]:
+    """Yield an empty folder for a set's files, which go to `folder` if the block succeeds.
+
+    The arguments are those of `check_output`, which is asked again once no other run is writing there.
+    """
+    with claimed(folder):
+        if check_output(folder, force, beside_run=beside_run) or not folder.exists():
+            with scratch_folder(folder) as scratch:
+                yield scratch
+                swap_in(scratch, folder)
+            return
+        name, scratch = set_name(folder), folder / PARTIAL
+        scratch.mkdir(exist_ok=True)
+        try:
+            for left_over in list(scratch.iterdir()):
+                left_over.unlink()
+            yield scratch
+            _remove_unfinished(folder, name)
+            for path in sorted(scratch.iterdir(), key=lambda path: path.suffix == ".info"):
+                path.rename(folder / path.name)
+        finally:
+            if not (folder / f"{name}.info").exists():
+                _remove_unfinished(folder, name)
+            shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _remove_members(folder: Path, name: str) -> None:
+def _remove_unfinished(folder: Path, name: str) -> None:
+    """Remove what moved up from `PARTIAL` without its `.info`."""
     for path in list(folder.iterdir()):
-        if member_number(name, path.name) is not None:
+        if member_number(name, path.name) is not None or path.name in _COMPANIONS:
             path.unlink()

@@ -1,9 +1,7 @@
 """The one writer of sets."""
 
 import shlex
-import shutil
 import sys
-import uuid
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -17,7 +15,7 @@ from gridtool.lha.block import Grid
 from gridtool.lha.datfile import format_grid
 from gridtool.lha.lookup import member_file
 from gridtool.lha.metadata import FORMAT_VERSION, format_header
-from gridtool.lha.output import PARTIAL, check_output, move_up, set_name, swap_in
+from gridtool.lha.output import check_output, new_set, set_name
 from gridtool.lha.pdfset import PDFSet, naming
 from gridtool.lha.rows import LARGEST
 from gridtool.lha.uncertainty import ONE_SIGMA, ErrorModel
@@ -148,34 +146,23 @@ def write(
     `companions` are the contents of further files, named among `RUN_FILES`, which appear with the set.
     """
     folder = Path(folder)
-    name, replaces = set_name(folder), check_output(folder, force, beside_run=beside_run)
+    name = set_name(folder)
+    check_output(folder, force, beside_run=beside_run)
     _errors(pdf)
     pdf.alphas(pdf.metadata.mz)
     with naming(pdf.name):
         _require_writable_grids(pdf)
     keys = _set_keys(pdf, name, provenance or Provenance())
-    inside = folder.exists() and not replaces
-    scratch = (
-        folder / PARTIAL if inside else folder.resolve().with_name(f".{name}.{uuid.uuid4().hex}.partial")
-    )
     try:
-        scratch.mkdir(parents=True, exist_ok=True)
-        for left_over in scratch.iterdir():
-            left_over.unlink()
-        for file, content in (companions or {}).items():
-            (scratch / file).write_bytes(content)
-        for file, pieces in _files(pdf, name, keys):
-            with (scratch / file).open("wb") as stream:
-                stream.writelines(pieces)
-        if inside:
-            move_up(folder)
-        else:
-            swap_in(scratch, folder)
+        with new_set(folder, force, beside_run) as scratch:
+            for file, content in (companions or {}).items():
+                (scratch / file).write_bytes(content)
+            for file, pieces in _files(pdf, name, keys):
+                with (scratch / file).open("wb") as stream:
+                    stream.writelines(pieces)
     except OSError as error:
         raise InputError(
             f"Cannot write {folder}: {error.strerror}. Free some space or choose another folder, and run "
             "the command again."
         ) from None
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
     return folder

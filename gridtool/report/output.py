@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gridtool.common.errors import InputError
 from gridtool.common.files import replacing
+from gridtool.common.folders import claimed
 from gridtool.report.plots import COLUMNS
 
 FORMAT_VERSION = 1
@@ -61,7 +62,7 @@ def check_files(paths: Iterable[Path], kind: str, force: bool) -> None:
 
 def figures_in(folder: Path) -> list[Path]:
     """The files that an earlier report left in its folder of figures."""
-    pictures = [path for path in sorted(folder.glob("*.pdf")) if is_ours(path, "report")]
+    pictures = [path for path in sorted(folder.glob("[!.]*.pdf")) if is_ours(path, "report")]
     tables = [path.with_suffix(".csv") for path in pictures]
     return pictures + [path for path in tables if is_ours(path, "report")]
 
@@ -69,6 +70,7 @@ def figures_in(folder: Path) -> list[Path]:
 def write_files(files: Mapping[Path, bytes], kind: str, force: bool) -> None:
     """Write all the files before any takes its place. The first of them appears last."""
     check_files(files, kind, force)
-    with ExitStack() as stack:
+    with claimed(next(iter(files))), ExitStack() as stack:
+        check_files(files, kind, force)  # Another run may have written them meanwhile.
         for path, content in files.items():
             stack.enter_context(replacing(path)).write_bytes(content)

@@ -11,7 +11,7 @@ import numpy as np
 
 from gridtool.common.cache import load_arrays, save_arrays
 from gridtool.common.errors import InputError
-from gridtool.common.files import swap_folder
+from gridtool.common.folders import recover, swap_folder
 from gridtool.common.store import Store, changed_keys
 from gridtool.fit.state import load_checkpoint, save_checkpoint
 from gridtool.lha import staging_folder
@@ -38,6 +38,7 @@ class StudyFolder(Store):
         so read the paths of results from `StudyFolder.of(output, kind)` afterwards.
         """
         final = cls(Path(output))
+        recover(final.folder)
         final._require_own()
         study = cls(staging_folder(final.folder)) if force and final.started else final
         asked = json.loads(json.dumps({"kind": kind, "settings": settings}))

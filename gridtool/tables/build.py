@@ -9,6 +9,7 @@ from pathlib import Path
 from gridtool.common.cache import file_digest
 from gridtool.common.errors import InputError
 from gridtool.common.files import replacing
+from gridtool.common.folders import claimed, discard, lock_file, swap_folder
 from gridtool.common.progress import progress
 from gridtool.tables.cfactors import cfactor_name
 from gridtool.tables.files import SUFFIX, write_table
@@ -44,7 +45,19 @@ def build_theory(
     inputs[CARD_FILE] = source.card_path
     hashes = {relative: file_digest(path) for relative, path in inputs.items()}
     stamp = {**versions(), "source": origin or str(source.folder.resolve()), "inputs": hashes}
+    with claimed(folder):
+        target = _target(folder, stamp, force)
+        with replacing(target / STAMP_FILE) as scratch:
+            scratch.write_text(json.dumps(stamp, indent=1) + "\n")
+        _write_missing(source, inputs, cfactors, target)
+        if target != folder:
+            _refuse_foreign_files(folder)
+            swap_folder(target, folder, lambda _: True)
+    return Theory(folder)
 
+
+def _target(folder: Path, stamp: dict, force: bool) -> Path:
+    """Where to build: in `folder`, or beside it if it holds a theory that is to be replaced."""
     previous = _previous_stamp(folder)
     target = folder
     if previous is not None and (force or not _continues(folder, previous, stamp)):
@@ -53,29 +66,18 @@ def build_theory(
                 f"{folder} holds a theory built from other inputs or versions. "
                 "Choose another folder, or replace it with --force."
             )
-        _refuse_foreign_files(folder, previous)
+        _refuse_foreign_files(folder)
         target = folder.with_name(f".{folder.name}.new")
         if (beside := _previous_stamp(target)) is not None and not _continues(target, beside, stamp):
-            shutil.rmtree(target)
-
-    with replacing(target / STAMP_FILE) as scratch:
-        scratch.write_text(json.dumps(stamp, indent=1) + "\n")
-    _write_missing(source, inputs, cfactors, target)
-    if target != folder:
-        old = folder.with_name(f".{folder.name}.old")
-        if _previous_stamp(old) is not None:
-            shutil.rmtree(old)
-        folder.rename(old)
-        target.rename(folder)
-        shutil.rmtree(old)
-    return Theory(folder)
+            discard(target, folder)
+    return target
 
 
 def _previous_stamp(folder: Path) -> dict | None:
     """The stamp of an earlier build, or None if the folder is free. Any other folder is refused."""
     stamp = read_stamp(folder)
-    taken = any(not path.match(_SCRATCH) for path in folder.iterdir()) if folder.is_dir() else folder.exists()
-    if stamp is None and taken:
+    others = (path for path in folder.glob("*") if not path.match(_SCRATCH) and path != lock_file(folder))
+    if stamp is None and (any(others) or folder.is_file()):
         raise InputError(
             f"{folder} exists and is not a theory that gridtool built, so it is left as it is, "
             "even with --force. Choose another folder."
@@ -91,8 +93,8 @@ def _continues(folder: Path, previous: dict, stamp: dict) -> bool:
     return same_code and before.keys() == now.keys() and all(before[name] == now[name] for name in used)
 
 
-def _refuse_foreign_files(folder: Path, stamp: dict) -> None:
-    ours = {STAMP_FILE, *stamp.get("inputs", ())}
+def _refuse_foreign_files(folder: Path) -> None:
+    ours = {STAMP_FILE, *(read_stamp(folder) or {}).get("inputs", ())}
     for path in sorted(folder.rglob("*")):
         foreign = path.relative_to(folder).as_posix() not in ours and not path.match(_SCRATCH)
         if foreign and not path.is_dir():

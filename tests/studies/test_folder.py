@@ -1,6 +1,7 @@
 import pytest
 
 from gridtool.common.errors import InputError
+from gridtool.common.files import replacing
 from gridtool.studies.folder import StudyFolder
 
 
@@ -46,3 +47,21 @@ def test_other_folders_and_running_studies_are_left_alone(tmp_path):
     assert names(tmp_path) == ["notes.txt"]
     with StudyFolder.opened(tmp_path / "s", "toy", {}), pytest.raises(InputError, match="Another study"):
         run(tmp_path / "s", 1, force=True)
+
+
+@pytest.mark.parametrize("force", [False, True])
+def test_a_study_can_stop_at_any_step(force, faults):
+    def study(value, force):
+        with StudyFolder.opened(faults.root / "s", "toy", {"value": value}, force) as opened:
+            if not opened.finished:
+                opened.write("steps.json", [value])
+                with replacing(opened.output("table.csv")) as scratch:
+                    scratch.write_text(f"table {value}")
+
+    if force:
+        study(1, False)
+        (faults.root / "s" / "notes.txt").write_text("mine")
+    faults.check(
+        study, 2, force, mark="s/study/study.json", says=b'"finished": true', mine=["s/notes.txt"] * force
+    )
+    assert not list(faults.root.rglob(".*"))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gridtool.common.errors import InputError
 from gridtool.common.files import replacing
+from gridtool.common.folders import claimed
 from gridtool.common.progress import progress
 from gridtool.processes.lhc.card import GridCard
 from gridtool.processes.lhc.drellyan import DrellYan
@@ -42,7 +43,8 @@ def make_grid(card: GridCard, path: str | Path, *, force: bool = False) -> MadeG
     process: Process = Higgs(card) if card.process == "H" else DrellYan(card)
     bins, edges = card.each_bin(), card.bins.edges
     integrals: list[Integral] = []
-    with replacing(path) as scratch, progress(f"Making {path.name}") as show:
+    with claimed(path), replacing(path) as scratch, progress(f"Making {path.name}") as show:
+        check_output(path, force)  # Another run may have made it meanwhile.
         scratch.touch()  # A folder that cannot be written is reported before the work.
 
         def report(error: float) -> None:

@@ -1,0 +1,122 @@
+"""Outputs that have one writer at a time, and folders that are replaced without loss, wherever a run is killed."""
+
+import json
+import logging
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+
+import filelock
+
+from gridtool.common.errors import InputError
+
+_log = logging.getLogger(__name__)
+_held: ContextVar[tuple[Path, ...]] = ContextVar("held", default=())
+
+_REPLACED = ".replaced.json"
+"""Arrives in a folder with its new content, and lists what of the old content may go."""
+
+
+def _beside(path: Path, role: str) -> Path:
+    return path.with_name(f".{path.name}.{role}")
+
+
+def lock_file(path: Path) -> Path:
+    """Beside an output, or in it where only the output itself can be written to. It is there only while in use."""
+    beside = _beside(path := path.resolve(), "lock")
+    return path / beside.name if path.is_dir() and not os.access(path.parent, os.W_OK) else beside
+
+
+@contextmanager
+def claimed(path: Path) -> Iterator[None]:
+    """Be the only writer of a file or folder: wait for any other, then clear up after one that was killed."""
+    if (path := path.resolve()) in _held.get():
+        yield
+        return
+    lock = filelock.FileLock(file := lock_file(path))
+    try:
+        lock.acquire(timeout=0)
+    except filelock.Timeout:
+        _log.info("Waiting for another run that is writing %s.", path)
+        lock.acquire()
+    token = _held.set((*_held.get(), path))
+    try:
+        _settle(path)
+        yield
+    finally:
+        _held.reset(token)
+        with suppress(OSError):
+            file.unlink()  # Before the release, so that a waiting run sees it gone and makes its own.
+        lock.release()
+
+
+def recover(folder: Path) -> None:
+    """Finish or undo a `swap_folder` that was killed half-way. Call it before judging what a folder holds."""
+    if (folder := folder.resolve()).name and _beside(folder, "set-aside").exists():
+        with claimed(folder):
+            pass
+
+
+@contextmanager
+def scratch_folder(folder: Path) -> Iterator[Path]:
+    """Claim `folder`, and yield an empty hidden folder beside it, which is removed afterwards or by the next run."""
+    scratch = _beside(folder.resolve(), "partial")
+    with claimed(folder):
+        shutil.rmtree(scratch, ignore_errors=True)
+        try:
+            scratch.mkdir()
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def swap_folder(new: Path, folder: Path, is_ours: Callable[[str], bool]) -> None:
+    """Put `new`, from the same disk, in the place of `folder`, whose other files move into it.
+
+    Those for whose names `is_ours` holds are removed, last of all; so is an emptied `.NAME.new` around `new`.
+    """
+    with claimed(folder := folder.resolve()):
+        if folder.exists():
+            ours = [path.name for path in folder.iterdir() if is_ours(path.name)]
+            try:
+                (new / _REPLACED).write_text(json.dumps(ours))
+                folder.rename(_beside(folder, "set-aside"))
+                new.rename(folder)
+            finally:
+                _settle(folder)
+        else:
+            new.rename(folder)
+            _settle(folder)
+        if new.parent.name == f".{new.name}.new":
+            with suppress(OSError):
+                new.parent.rmdir()
+
+
+def discard(folder: Path, owner: Path) -> None:
+    """Remove a folder beside the claimed `owner`, so that a part of it is never left under its own name."""
+    shutil.rmtree(folder.rename(_beside(owner, "discarded")))
+
+
+def _settle(folder: Path) -> None:
+    """Put the old folder back if the new one has not arrived; otherwise take from it what is to be kept."""
+    old, note = _beside(folder, "set-aside"), folder / _REPLACED
+    shutil.rmtree(_beside(folder, "discarded"), ignore_errors=True)
+    if old.exists() and note.exists():
+        replaced = set(json.loads(note.read_bytes()))
+        for path in [path for path in old.iterdir() if path.name not in replaced]:
+            target = folder / path.name
+            while os.path.lexists(target):
+                target = target.with_name(f"{target.name}.old")
+            path.rename(target)
+        discard(old, folder)
+    elif old.exists():
+        if folder.exists() and any(folder.iterdir()):
+            raise InputError(
+                f"{old} is what {folder} held when a run that replaced it was killed. Move it away, or remove it."
+            )
+        old.rename(folder)
+    if note.exists():
+        note.unlink()
