@@ -1,5 +1,6 @@
 """Hamiltonian Monte Carlo: Mici's no-U-turn sampler, with ArviZ's diagnostics."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from gridtool.inference.model import Model
 from gridtool.inference.result import Result
 
 MOST_RHAT, LEAST_EFFECTIVE = 1.01, 400  # As Vehtari et al. advise (arXiv:1903.08008).
+
+logging.getLogger("mici").addHandler(logging.NullHandler())  # It would print a traceback at Ctrl-C.
 
 
 def hmc(

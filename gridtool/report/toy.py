@@ -104,7 +104,7 @@ def _overfit(study: ToyComparison) -> list[Plot]:
         at = np.searchsorted(found["epochs"], [lowest])
         series.append(Series(Label("lowest"), found["epochs"][at], history[at, 1], style="data"))
         labels = Label(f"replica {k + 1}"), Label("epoch"), Label("chi2 per point")
-        curves.append(Panel(*labels, series, log_x=True, log_y=True, limits=(0.05, 200)))
+        curves.append(Panel(*labels, series, log_x=True, log_y=True, limits=(0.01, 200)))
     captions = (
         f"A network trained on all the data for {study.sizes.overfit_epochs:,} epochs reaches a chi2 per point of "
         f"{found['chi2']:.2f}. It follows the noise.",
@@ -125,7 +125,7 @@ def _fractions(study: ToyComparison) -> list[Plot]:
             width, error = study.widths(name, density)
             label = Label(f"{2 * density} points")
             series.append(Series(label, fractions, width, width - error, width + error, colour=colour))
-        panels.append(Panel(Label(name), Label("training fraction"), _WIDTH, series, reference=1))
+        panels.append(Panel(Label(name), Label("training fraction"), _WIDTH, series, log_y=True, reference=1))
     density = min(study.scans, key=lambda n: abs(n - Toy().density))
     scan, shapes = study.scans[density], []
     rows = {

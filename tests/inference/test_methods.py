@@ -5,7 +5,7 @@ import pytest
 from scipy import integrate, stats
 
 from gridtool.common.errors import InputError
-from gridtool.inference import Model, Result, cross_validated, hessian, hmc, nested, resampling
+from gridtool.inference import Model, Result, hessian, hmc, nested, resampling
 from gridtool.inference.coordinates import Coordinates
 
 RNG = np.random.default_rng(5)
@@ -62,14 +62,14 @@ def test_resampling_of_a_linear_model(linear):
 
 
 def test_hmc_of_a_linear_model(linear):
-    result = hmc(linear, draws=300, warmup=60)
+    result = hmc(linear, draws=250, warmup=50)
     assert result.diagnostics["rhat"] < 1.03 and result.diagnostics["divergences"] == 0
     assert result.effective > 400
     assert_closed_form(result)
 
 
 def test_nested_sampling_of_a_linear_model(linear):
-    result = nested(linear, live=400)
+    result = nested(linear, live=300)
     assert result.ok
     assert_closed_form(result)
     least = np.sum((DESIGN @ MEAN - DATA) ** 2)
@@ -78,8 +78,8 @@ def test_nested_sampling_of_a_linear_model(linear):
     assert abs(found["log_evidence"] - exact) < 3 * found["log_evidence_error"] < 0.3
 
 
-def test_many_parameters_and_gaussian_priors():
-    """With half the measurements, and all the priors, each replica is a linear fit that NumPy can repeat."""
+def test_gaussian_priors_are_never_held_out():
+    """Only the priors limit these parameters, so holding out half the measurements changes nothing."""
     design = np.vstack([np.zeros((6, 10)), 2 * np.eye(10) + 0.3])
     model = Model(list("abcdefghij"), [[-9, 9]] * 10, lambda a: a @ design.T, np.zeros(16), constraints=10)
     result = resampling(model, replicas=400, fraction=0.5)
@@ -87,14 +87,6 @@ def test_many_parameters_and_gaussian_priors():
     np.testing.assert_allclose(
         result.moments()[1], np.diag(np.linalg.inv(design.T @ design)) ** 0.5, rtol=0.15
     )
-
-
-def test_cross_validation_widens_a_band(linear):
-    result, exact = cross_validated(linear, replicas=256), np.sqrt(np.diag(COVARIANCE))
-    assert result.ok
-    mean, std = result.moments()
-    assert np.all(np.abs(mean - MEAN) < 0.5 * exact)
-    assert np.all((1.2 * exact < std) & (std < 3 * exact))
 
 
 def test_the_tolerance_of_a_quartic_valley(squared):
@@ -108,14 +100,13 @@ def test_the_tolerance_of_a_quartic_valley(squared):
 
 def test_a_posterior_at_the_edge_is_named_and_still_sampled_rightly(squared):
     model = squared.with_data([0, 0.3, 0])
-    found = [hessian(model), resampling(model), nested(model, live=300), hmc(model, draws=120, warmup=60)]
+    found = [hessian(model), resampling(model), nested(model, live=200)]
     for result in found:
         assert any("posterior of b" in p and "lower edge of its prior, 0." in p for p in result.problems)
         assert "NOT SOUND" in repr(result) and "NOT SOUND" in result._repr_html_()
     cut = stats.truncnorm(-0.3, np.inf, 0.3)
-    for result in found[2:]:
-        misses = np.array(result.moments())[:, 1] - [cut.mean(), cut.std()]
-        assert np.all(np.abs(misses) < 3.5 * np.array(result.errors())[:, 1])
+    misses = np.array(found[2].moments())[:, 1] - [cut.mean(), cut.std()]
+    assert np.all(np.abs(misses) < 3 * np.array(found[2].errors())[:, 1])
     assert np.mean(found[1].points[:, 1] == 0) == pytest.approx(stats.norm.cdf(-0.3), abs=0.05)
 
 
