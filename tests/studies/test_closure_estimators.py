@@ -96,7 +96,7 @@ def test_the_variance_is_split_by_level():
 def test_training_on_three_quarters_of_the_data_gives_a_ratio_of_root_three_fifths():
     """Each parameter is the mean of 200 points. Replica noise gives 4/3 of its variance, and the masks 1/3."""
     rng = np.random.default_rng(5)
-    data = rng.normal(size=(50, 1, 20, 200)) + rng.normal(size=(50, 10, 20, 200))
+    data = rng.normal(size=(100, 1, 20, 200)) + rng.normal(size=(100, 10, 20, 200))
     found = faithfulness(rng.permuted(data, axis=-1)[..., :150].mean(axis=-1), np.zeros(20))
     assert agrees(found.bias_variance_ratio, np.sqrt(3 / 5), 0.025)
 
