@@ -73,7 +73,7 @@ def evolve_set(pdf: PDFSet, card: TheoryCard | None = None, *, q: ArrayLike | No
         for part in parts
         for _ in range(len(part))
     ]
-    blocks, *other_grids = joined([part.grids[0] for part in parts]) if parts[1:] else parts[0].grids
+    blocks, *other_grids = joined([part.grids[0] for part in parts])
     kept = {key: value for key, value in pdf.metadata.as_keys().items() if key in _KEPT}
     description = f"{pdf.name}. {parts[0].metadata.description}"
     metadata = parts[0].metadata.updated(kept | {"SetDesc": description})

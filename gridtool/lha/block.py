@@ -98,7 +98,7 @@ def joined(grids: Sequence[Grid]) -> list[Grid]:
             runs[-1].append(grid)
         else:
             runs.append([grid])
-    return [tuple(_stacked(blocks) for blocks in zip(*run, strict=True)) for run in runs]
+    return [tuple(map(_stacked, zip(*run, strict=True))) if run[1:] else run[0] for run in runs]
 
 
 def _stacked(blocks: Sequence[Block]) -> Block:

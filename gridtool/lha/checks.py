@@ -4,19 +4,20 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from gridtool.common.errors import InputError
-from gridtool.lha.block import joined
+from gridtool.lha.block import Grid
 from gridtool.lha.coupling import alphas
 from gridtool.lha.lookup import SetFiles, find, lhapdf_folders
 from gridtool.lha.metadata import GLUON, Metadata
 from gridtool.lha.output import set_name
 from gridtool.lha.pdfset import PDFSet, member_metadata, naming
 from gridtool.lha.portability import header_faults, lhapdf_faults, member_faults
-from gridtool.lha.reading import parse_member, read_metadata, require_members
+from gridtool.lha.reading import gathered, parse_member, read_metadata, require_members
 from gridtool.lha.sumrules import VALENCE, sum_rules
 from gridtool.lha.uncertainty import CORE_TYPES, SEPARATE, ErrorModel
 
@@ -125,32 +126,38 @@ def _read_members(files: SetFiles, metadata: Metadata, declared: int, report: Re
     """The members that can be read, if any; the faults of all go into the report."""
     with _noted(report.problems):
         require_members(files, declared, range(declared))
-    members, set_keys, couplings = {}, metadata.as_keys(), {}
-    lacking: set[str] = set()
-    for number in sorted(files.present().intersection(range(declared))):
+    present = sorted(files.present().intersection(range(declared)))
+    faults: dict[int, list[str]] = {number: [] for number in present}
+    headers = {}
+
+    def read(number: int) -> Grid:
         path = files.member(number)
-        with _noted(report.problems):
+        grid: Grid = ()
+        with _noted(faults[number]):
             content = files.read(path)
-            keys, grid = members[number] = parse_member(content, metadata, path)
-            report.problems.extend(member_faults(content, path))
-            lacking.update(key for key in ("Format", "Flavors") if key not in keys and key not in set_keys)
+            headers[number], grid = parse_member(content, metadata, path)
+            faults[number].extend(member_faults(content, path))
             if len(grid[0].x) < 4 or grid[0].x[-1] > 1 + 1e-9:
-                report.problems.append(
+                faults[number].append(
                     f"{path}: a block needs four or more x knots, none above 1. Make it again."
                 )
-            info = member_metadata(metadata, keys, path)
-            couplings[files.info if info is metadata else path] = info
-    if lacking:
-        report.problems.append(
-            f"{files.info}: LHAPDF needs {' and '.join(sorted(lacking))}. Add to this file."
-        )
+        return grid
+
+    grids, numbers = gathered(read, present), tuple(sorted(headers))
+    report.problems.extend(chain.from_iterable(faults.values()))
+    keys, set_keys, couplings = [headers[number] for number in numbers], metadata.as_keys(), {}
+    if lacking := [
+        k for k in ("Flavors", "Format") if k not in set_keys and any(k not in own for own in keys)
+    ]:
+        report.problems.append(f"{files.info}: LHAPDF needs {' and '.join(lacking)}. Add to this file.")
+    for path, own in zip(map(files.member, numbers), keys, strict=True):
+        info = member_metadata(metadata, own, path)
+        couplings[files.info if info is metadata else path] = info
     for path, info in couplings.items():
         _check_coupling(info, path, report)
-    if not members:
+    if not grids:
         return None
-    blocks, *others = joined([grid for _, grid in members.values()])
-    numbers = None if len(members) == declared else tuple(members)
-    return PDFSet(files.name, metadata, blocks, [keys for keys, _ in members.values()], others, numbers)
+    return PDFSet(files.name, metadata, grids[0], keys, grids[1:], None if len(keys) == declared else numbers)
 
 
 def _knot_quirks(pdf: PDFSet, files: SetFiles) -> Iterator[str]:

@@ -1,8 +1,9 @@
 """Reading a set."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from gridtool.common.errors import InputError
 from gridtool.common.settings import validate
 from gridtool.common.threads import usable_cores
-from gridtool.lha.block import Grid, joined, one_member, same_knots
+from gridtool.lha.block import Grid, joined, same_knots
 from gridtool.lha.datfile import parse_grid, sections
 from gridtool.lha.lookup import SetFiles, find
 from gridtool.lha.metadata import GLUON, Metadata, parse_header
@@ -62,34 +63,36 @@ def parse_member(content: bytes, metadata: Metadata, path: Path) -> tuple[dict[s
     return keys, grid
 
 
-def _read_members(
-    files: SetFiles, metadata: Metadata, numbers: Sequence[int]
-) -> tuple[Sequence[dict[str, Any]], list[Grid]]:
-    """The members' keys and grids. Threads parse them, since numpy releases the interpreter meanwhile."""
+def gathered(read: Callable[[int], Grid], numbers: Sequence[int]) -> list[Grid]:
+    """The members `read(number)`, joined, without those that are empty. None is ever held twice.
 
-    def parse(number: int) -> tuple[dict[str, Any], Grid]:
-        path = files.member(number)
-        return parse_member(files.read(path), metadata, path)
-
-    first_keys, first = parse(numbers[0])
+    Threads read them, since numpy releases the interpreter meanwhile.
+    """
+    start, first = next(((row, grid) for row, grid in enumerate(map(read, numbers)) if grid), (0, ()))
+    if not first:
+        return []
+    numbers = numbers[start:]
     stack = tuple(replace(block, xf=np.empty((len(numbers), *block.xf.shape[1:]))) for block in first)
 
-    def fill(row: int) -> tuple[dict[str, Any], Grid]:
+    def fill(row: int) -> Grid | None:
         """Put a member straight in its place, unless it has knots of its own."""
-        keys, grid = parse(numbers[row]) if row else (first_keys, first)
+        grid = read(numbers[row]) if row else first
         if not same_knots(grid, stack):
-            return keys, grid
+            return grid
         for block, own in zip(stack, grid, strict=True):
             block.xf[row] = own.xf[0]
-        return keys, ()
+        return None
 
     # Freeing one large array makes glibc keep later scratch memory, instead of faulting it in per member.
     np.empty(30 << 20, np.uint8)
     with ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS)) as pool:
-        keys, odd = zip(*pool.map(fill, range(len(numbers))), strict=True)
-    if not any(odd):
-        return keys, [stack]
-    return keys, joined([grid or one_member(stack, row) for row, grid in enumerate(odd)])
+        odd = list(pool.map(fill, range(len(numbers))))
+    grids: list[Grid] = []
+    for placed, run in groupby(range(len(odd)), lambda row: odd[row] is None):
+        rows = list(run)
+        own = [tuple(replace(block, xf=block.xf[rows[0] : rows[-1] + 1]) for block in stack)]
+        grids += own if placed else [grid for row in rows if (grid := odd[row])]
+    return joined(grids)
 
 
 def load(set: str | Path, members: Sequence[int] | None = None) -> PDFSet:
@@ -98,7 +101,15 @@ def load(set: str | Path, members: Sequence[int] | None = None) -> PDFSet:
     metadata, declared = read_metadata(files)
     numbers = tuple(range(declared) if members is None else map(int, members))
     require_members(files, declared, numbers)
-    keys, (blocks, *others) = _read_members(files, metadata, numbers)
+    headers = {}
+
+    def read(number: int) -> Grid:
+        path = files.member(number)
+        headers[number], grid = parse_member(files.read(path), metadata, path)
+        return grid
+
+    blocks, *others = gathered(read, numbers)
+    keys = [headers[number] for number in numbers]
     return PDFSet(
         files.name, metadata, blocks, keys, others, None if numbers == tuple(range(declared)) else numbers
     )

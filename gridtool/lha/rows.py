@@ -51,7 +51,6 @@ def format_rows(rows: Floats) -> bytes:
 
 
 _FIRST_NUMBER = re.compile(rb"\s*(?:-?\d|-)\.(\d{1,8})([eE])[-+](0?\d\d)\s")
-_EACH_BYTE = 0x0101010101010101
 
 
 def _pair(characters: str) -> int:
@@ -59,22 +58,43 @@ def _pair(characters: str) -> int:
 
 
 @cache
-def _meanings() -> tuple[Floats, Floats, NDArray[np.int16]]:
-    """What two characters mean: as the digit before the point, as that digit's sign, and as an exponent."""
-    leads, signs = np.zeros(1 << 16), np.full(1 << 16, np.nan)
+def _meanings(decimals: int) -> tuple[Floats, Floats]:
+    """By look-up, the signed worth of the two characters before the point, and the divisor for an exponent.
+
+    An exponent's key has its two digits as bytes, plus 32 if it is negative. Any other key gives NaN.
+    """
+    leads, divisors = np.full((2, 1 << 16), np.nan)
     for before in " \t\n-":
-        pairs = [_pair(f"{before}{digit}") for digit in range(10)]
-        leads[pairs], signs[pairs] = range(10), -1 if before == "-" else 1
-    signs[[_pair(" -"), _pair("\n-")]] = -1  # Fortran writes -0.5 as -.5
-    exponents = np.full(1 << 16, 1000, np.int16)
-    exponents[[_pair(f"{power:02d}") for power in range(100)]] = range(100)
-    return leads, signs, exponents
+        unit = (-1.0 if before == "-" else 1.0) * 10**decimals
+        leads[[_pair(f"{before}{digit}") for digit in range(10)]] = unit * np.arange(10)
+    leads[[_pair(" -"), _pair("\n-")]] = -0.0  # Fortran writes -0.5 as -.5
+    for power in range(100):
+        key = power // 10 | power % 10 << 8
+        divisors[[key, key + 32]] = float(f"1e{decimals - power}"), float(f"1e{decimals + power}")
+    return leads, divisors
 
 
-@cache
-def _divisors(decimals: int) -> Floats:
-    """What a number's digits are divided by, for the exponents +00 to +99 and then -00 to -99."""
-    return np.array([float(f"1e{decimals - sign * power}") for sign in (1, -1) for power in range(100)])
+def _cells(text: bytes, start: int, columns: int, size: int) -> NDArray[np.uint8] | None:
+    """`[row, column * size]`: `size` bytes from two before each point. None unless each line has `columns`."""
+    body, line = np.frombuffer(text, np.uint8, offset=start), text.index(b"\n", start) + 1 - start
+    points, rows = np.flatnonzero(body[:line] == ord(".")), np.count_nonzero(body == ord("\n"))
+    if len(points) != columns or (to_end := line - 1 - points[-1]) < size - 3:
+        return None
+    step, *others = set(np.diff(points).tolist()) or [size]
+    if not others and rows * line == len(body):  # The columns are aligned, so no search is needed.
+        ends = np.arange(line - 1, len(body), line)
+        cells = np.ndarray((rows, columns), f"V{size}", text, start + points[0] - 2, (line, step)).copy()
+    else:
+        points = np.flatnonzero(body == ord("."))
+        ends = points[columns - 1 :: columns] + to_end
+        if (
+            len(points) != columns * rows
+            or ends[-1] >= len(body)
+            or (points[columns::columns] < ends[:-1]).any()
+        ):
+            return None
+        cells = np.ndarray(len(body) - size + 3, f"V{size}", text, start - 2, (1,))[points]
+    return cells.view(np.uint8).reshape(rows, -1) if (body[ends] == ord("\n")).all() else None
 
 
 def _parse_alike(text: bytes, start: int, columns: int) -> Floats | None:
@@ -84,48 +104,37 @@ def _parse_alike(text: bytes, start: int, columns: int) -> Floats | None:
     Every byte is accounted for, so that damage is never read as a number.
     """
     first = _FIRST_NUMBER.match(text, start)
-    if not first or start < 8 or not text.endswith(b"\n"):
+    if not first or start < 2 or not text.endswith(b"\n"):
         return None
-    decimals, letter, width = len(first[1]), first[2].decode(), len(first[3])
-    padded, body = text + bytes(16), np.frombuffer(text, np.uint8, offset=start)
-    points, ends = np.flatnonzero(body == ord(".")), np.flatnonzero(body == ord("\n"))
-    if len(points) != columns * len(ends):
+    decimals, letter, zero = len(first[1]), first[2], first[3][:-2]
+    least = b"\0\0.%b%b+%b00\0" % (b"0" * decimals, letter, zero)
+    most = b"\xff\xff.%b%b-%b99 " % (b"9" * decimals, letter, zero)
+    size, (low, high) = len(least), (np.frombuffer(each * columns, np.uint8) for each in (least, most))
+    if (cells := _cells(text, start, columns, size)) is None:
         return None
-    if (points[columns - 1 :: columns] > ends).any() or (points[columns::columns] < ends[:-1]).any():
+    padded = np.empty(cells.size + 8, np.uint8)
+    if (np.subtract(cells, low, out=padded[:-8].reshape(cells.shape)).max(axis=0) > high - low).any():
         return None
 
-    def at_points(offset: int, dtype: str) -> np.ndarray:
-        return np.ndarray(len(body), dtype, padded, start + offset, strides=(1,))[points]
+    def field(offset: int, dtype: str) -> np.ndarray:
+        return np.ndarray(cells.size // size, dtype, padded, offset, (size,))
 
-    leads, signs, exponents = _meanings()
-    head = at_points(-2, "V2").view("<u2").astype(np.intp)
-    word, tail = at_points(decimals - 7, "V16").view("<u8").reshape(-1, 2).T.copy()
-    sign = signs.take(head)
-    word ^= ord("0") * _EACH_BYTE
-    word &= (1 << 64) - (1 << 8 * (8 - decimals))
-    marker = (tail & (1 << 8 * width) - 1).view(np.int64)
-    plus, minus = (int.from_bytes(f"{letter}{s}0"[:width].encode(), "little") for s in "+-")
-    negative = marker == minus
-    power = exponents.take((tail >> 8 * width & 0xFFFF).view(np.int64))
-    printed = len(points) * (decimals + width + 4) + np.count_nonzero(head & 0xFF == ord("-"))
-    if (
-        np.bitwise_or.reduce(word | word + 0x76 * _EACH_BYTE) & 0x80 * _EACH_BYTE
-        or np.count_nonzero(negative | (marker == plus)) < len(points)
-        or power.max() > 99
-        or np.isnan(sign.sum())
-        or np.count_nonzero(body > ord(" ")) != printed
-        or (tail >> 8 * (width + 2) & 0xFF).max() > ord(" ")
-    ):
+    printed = np.count_nonzero(np.frombuffer(text, np.uint8, offset=start) > ord(" "))
+    if printed != cells.size // size * (size - 2) + np.count_nonzero(field(0, "u1").copy() == ord("-")):
         return None
-    for digits, mask in ((1, 0x00FF00FF00FF00FF), (2, 0x0000FFFF0000FFFF), (4, 0xFFFFFFFF)):
-        word *= 10**digits << 8 * digits | 1
-        word >>= 8 * digits
+    word = field(3, "<u8") * (((10 << 8 | 1) << 8 * (8 - decimals)) % 2**64)
+    for bits, mask, factor in ((8, 0x00FF00FF00FF00FF, 100), (16, 0x0000FFFF0000FFFF, 10_000)):
+        word >>= bits
         word &= mask
-    values = leads.take(head) * 10.0**decimals + word.view(np.int64)
+        word *= factor << 2 * bits | 1
+    word >>= 32
+    leads, divisors = _meanings(decimals)
+    lead = leads.take(field(0, "<u2"))
+    values = np.copysign(word.astype(np.int32), lead)
+    values += lead
     # A whole number over an exact power of ten is rounded once, as a full parser would round it.
-    values /= _divisors(decimals).take(power + np.int16(100) * negative)
-    values *= sign
-    return values.reshape(-1, columns)
+    values /= divisors.take(field(size - 3, "<u2") + field(decimals + 4, "u1") * np.uint8(16))
+    return None if np.isnan(values.min()) else values.reshape(-1, columns)
 
 
 def parse_rows(text: bytes, start: int, columns: int) -> Floats:

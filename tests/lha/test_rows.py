@@ -21,6 +21,8 @@ STYLES = {
     "Fortran": lambda value: f"{value:.7E}".replace(
         f"{value:.7E}".partition(".")[0], "-" if value < 0 else "0", 1
     ),
+    "aligned": "{: .8e}".format,
+    "blanks at the end": "{:.6e} ".format,
     "short": "{:.1e}".format,
     "three-digit exponents": lambda value: f"{value:.5E}".replace("E+", "E+0").replace("E-", "E-0"),
 }
