@@ -4,6 +4,7 @@ import functools
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -19,7 +20,12 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For many small products, on which BLAS's own threads only wait: ten times as long, if the cores are busy."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
 def on_all_cores(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
-    """`function` of each job, in threads. BLAS gets one core a job: on small matrices its own threads only wait."""
-    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(usable_cores()) as pool:
+    """`function` of each job, in threads. BLAS gets one core a job."""
+    with one_blas_thread(), ThreadPoolExecutor(usable_cores()) as pool:
         return list(pool.map(function, jobs))

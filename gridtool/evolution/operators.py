@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from gridtool.common.arrays import Floats, Ints
 from gridtool.common.errors import InputError
+from gridtool.common.threads import one_blas_thread
 from gridtool.evolution import flavours, moments, solutions
 from gridtool.evolution.bases import PIDS
 from gridtool.evolution.card import TheoryCard
@@ -72,6 +73,10 @@ class Evolution:
         """
         x, (q2, nf) = np.asarray(x, float), self._scales(q2, nf)
         check_knots(x)
+        with one_blas_thread():
+            return self._operators(x, q2, nf)
+
+    def _operators(self, x: Floats, q2: Floats, nf: Ints) -> Operators:
         parts = {count: self._mellin(q2[nf == count], count) for count in np.unique(nf).tolist()}
         basis, shares = flavours.span(np.concatenate([part.flavours for part in parts.values()]))
         values = np.empty((len(q2), len(basis), len(MOMENTS)), complex)

@@ -6,10 +6,14 @@ import numpy as np
 
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
+from gridtool.common.threads import on_all_cores
 from gridtool.lha.block import Block, Grid
 
 _Q2_STEP = 1.01
 """The slope in Q^2 at the lowest knot is a finite difference between Q^2 and this multiple of it."""
+_BAND = 32
+_AT_ONCE = 2**18
+"""How many numbers a thread works on, so that they stay in its cache."""
 
 
 def spline_weights(knots: Floats, points: Floats, cubic: bool = True) -> Floats:
@@ -43,31 +47,52 @@ def _span(weights: Floats) -> slice:
     return slice(used[0], used[-1] + 1)
 
 
-def _in_block(block: Block, flavours: Sequence[int], x: Floats, q2: Floats, method: str) -> Floats:
+def _in_block(block: Block, flavours: Sequence[int], x: Floats, q2: Floats, method: str, out: Floats) -> None:
+    """Fill `out[member, flavour, x, Q]`, a few members at a time."""
     scale = np.log if method.startswith("log") else np.asarray
     cubic = method.endswith("cubic") and len(block.q) > 2
     along_x = spline_weights(scale(block.x), scale(x), cubic)
     along_q = spline_weights(scale(block.q**2), scale(q2), cubic)
     xs, qs = _span(along_x), _span(along_q)
-    xf, along_x, along_q = block.xf[:, flavours, xs, qs], along_x[:, xs], along_q[:, qs].T
-    # Contract first the axis that leaves less to do.
+    along_x, along_q = along_x[:, xs], np.ascontiguousarray(along_q[:, qs].T)
+    # Neighbouring points use few knots, so a band of them skips most of the zeros.
+    bands = [slice(start, start + _BAND) for start in range(0, len(x), _BAND)]
+    spans = [_span(along_x[band]) for band in bands]
     (nx, kx), (kq, nq) = along_x.shape, along_q.shape
-    if kx * nq * (kq + nx) <= nx * kq * (kx + nq):
-        return along_x @ (xf @ along_q)
-    return (along_x @ xf) @ along_q
+    terms = _BAND * sum(span.stop - span.start for span in spans)
+
+    def in_x(xf: Floats, result: Floats) -> Floats:
+        for band, span in zip(bands, spans, strict=True):
+            np.matmul(along_x[band, span], xf[:, :, span], out=result[:, :, band])
+        return result
+
+    def fill(members: slice) -> None:
+        xf = block.xf[members, flavours, xs, qs]
+        if nq * (kx * kq + terms) <= kq * (
+            terms + nx * nq
+        ):  # Contract first the axis that leaves less to do.
+            in_x(xf @ along_q, out[members])
+        else:
+            np.matmul(in_x(xf, np.empty((*xf.shape[:2], nx, kq))), along_q, out=out[members])
+
+    size = 1 + _AT_ONCE // (1 + len(flavours) * max(nx, kx) * max(nq, kq))
+    parts = [slice(start, start + size) for start in range(0, len(out), size)]
+    if len(parts) > 2:
+        on_all_cores(fill, parts)
+    else:
+        fill(slice(None))
 
 
 def _inside(grid: Grid, flavours: Sequence[int], x: Floats, q2: Floats, method: str) -> Floats:
     """`xf[member, flavour, x, Q]` at points within the knots. A threshold belongs to the block above it."""
     owners = np.searchsorted([block.q[0] * block.q[0] for block in grid[1:]], q2, side="right")
-    if np.all(owners == owners[0]):
-        return _in_block(grid[owners[0]], flavours, x, q2, method)
+    if (np.diff(owners) < 0).any():
+        order = np.argsort(owners)
+        return _inside(grid, flavours, x, q2[order], method).take(np.argsort(order), axis=-1)
     xf = np.empty((len(grid[0].xf), len(flavours), len(x), len(q2)))
-    for owner in np.unique(owners):
-        columns = np.flatnonzero(owners == owner)
-        neighbours = columns[-1] - columns[0] < len(columns)
-        target = slice(columns[0], columns[-1] + 1) if neighbours else columns
-        xf[..., target] = _in_block(grid[owner], flavours, x, q2[columns], method)
+    for owner in set(owners.tolist()):
+        columns = slice(*np.searchsorted(owners, [owner, owner + 1]))
+        _in_block(grid[owner], flavours, x, q2[columns], method, xf[..., columns])
     return xf
 
 
