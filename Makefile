@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: fit install test lint oracles peers
+.PHONY: fit install test lint oracles peers benchmark
 
 # Fit the DIS data with the tables that ship. Run it again to resume.
 fit: install
@@ -31,10 +31,14 @@ oracles:
 		touch .oracles/installed; \
 	fi
 
-# n3fit and validphys, which the benchmarks compare with.
+# n3fit, validphys, NeoPDF and HOPPET, which the benchmarks compare with.
 peers:
 	$(CONDA_CREATE) --prefix "$(CURDIR)/.peers" python=3.11 pip "lhapdf=6.5"
-	.peers/bin/python -m pip install --quiet "nnpdf==4.1.5" tensorflow
+	.peers/bin/python -m pip install --quiet "nnpdf==4.1.5" tensorflow "neopdf-hep==0.4.0" "hoppet==2.3.1"
+
+# The table of docs/speed.md. Run it again to resume; OPTIONS=--help says how to choose rows.
+benchmark: install
+	$(BIN)/python benchmarks/run.py $(OPTIONS)
 
 test: .venv/developing oracles
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile

@@ -1,37 +1,27 @@
-"""chi2 of one PDF from FK tables: `gridtool chi2` against validphys, each as a whole process.
+"""chi2 of NNPDF4.0's member 0 to the global data, from FK tables: `gridtool chi2` beside validphys, offline.
 
-    python benchmarks/chi2.py THEORY [RUNCARD]
-
-THEORY is a folder that `gridtool theory build` wrote. RUNCARD is in n3fit's form, by default NNPDF4.0's in
-GRIDTOOL_REFERENCE; its t0 set, on LHAPDF_DATA_PATH, is the PDF. validphys comes from the environment that
-GRIDTOOL_PEERS names (default `.peers`), and runs offline.
+They are compared in every prediction and in both totals.
 """
 
-import argparse
 import json
 import os
 import resource
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
-from n3fit_peer import _URL_LISTS
+from harness import Row, case, difference, empty_cache, gridtool, offline, peer, programs
 
-from gridtool.cli._shared import print_table
 from gridtool.common.settings import read_yaml
 
 VALIDPHYS = """
-import json, sys
 import numpy as np
 from validphys.api import API
 from validphys.calcutils import calc_chi2
 from validphys.convolution import central_predictions
 from validphys.covmats import dataset_inputs_covmat_from_systematics, sqrt_covmat
 
-card = json.load(sys.stdin)
 pdf = API.pdf(pdf=card["datacuts"].pop("t0pdfset"))
 keys = {"dataset_inputs": card["dataset_inputs"], "use_cuts": "internal"}
 keys |= card["theory"] | card["datacuts"]
@@ -45,7 +35,6 @@ for kind, t0 in {"chi2_exp": None, "chi2_t0": theory}.items():
         data, use_weights_in_covmat=False, _list_of_central_values=t0
     )
     result[kind] = float(calc_chi2(sqrt_covmat(matrix), residuals))
-print("\\n" + json.dumps(result))
 """
 
 
@@ -63,42 +52,23 @@ def timed(command: list[object], given: str = "", **variables: object) -> tuple[
     return wall, cpu, json.loads(next(line for line in done.stdout.splitlines() if line.startswith("{")))
 
 
-def predictions(result: dict) -> np.ndarray:
-    return np.concatenate([each["predictions"] for _, each in sorted(result["datasets"].items())])
+def numbers(result):
+    predictions = [each["predictions"] for _, each in sorted(result["datasets"].items())]
+    return np.concatenate([*predictions, [result["chi2_exp"], result["chi2_t0"]]])
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("theory", type=Path)
-    default = Path(os.environ.get("GRIDTOOL_REFERENCE", ".")) / "nnpdf40" / "runcard.yml"
-    parser.add_argument("runcard", type=Path, nargs="?", default=default)
-    options = parser.parse_args()
-    card = read_yaml(options.runcard)
-    ours = [sys.executable, "-m", "gridtool", "chi2", card["datacuts"]["t0pdfset"], options.runcard]
-    ours += ["--theory", options.theory, "--json"]
-    peer = [Path(os.environ.get("GRIDTOOL_PEERS", ".peers")) / "bin" / "python", "-c", VALIDPHYS]
-
-    with tempfile.TemporaryDirectory() as scratch:
-        work = Path(scratch)
-        (work / "theories").mkdir()
-        (work / "theories" / f"theory_{card['theory']['theoryid']}").symlink_to(options.theory.resolve())
-        profile = work / "profile.yaml"
-        profile.write_text(json.dumps({"nnpdf_share": scratch} | {f"{k}_urls": [] for k in _URL_LISTS}))
-        runs = {
-            "validphys": timed(peer, json.dumps(card), NNPDF_PROFILE_PATH=profile),
-            "gridtool, empty cache": timed(ours, GRIDTOOL_CACHE=work / "cache"),
-            "gridtool, again": timed(ours, GRIDTOOL_CACHE=work / "cache"),
-        }
-
-    slowest, _, theirs = runs["validphys"]
-    rows = [
-        [name, f"{wall:.1f}", f"{cpu:.1f}", f"{slowest / wall:.1f}"]
-        + [f"{result[key]:.4f}" for key in ("chi2_exp", "chi2_t0")]
-        + [f"{np.abs(predictions(result) / predictions(theirs) - 1).max():.0e}"]
-        for name, (wall, cpu, result) in runs.items()
-    ]
-    print_table(["", "wall s", "CPU s", "speed-up", "chi2_exp", "chi2_t0", "predictions differ by"], rows)
-
-
-if __name__ == "__main__":
-    main()
+@case()
+def validphys(bench, _):
+    programs("validphys")
+    runcard, theory = bench.global_fit()
+    card = read_yaml(runcard)
+    variables = offline(bench.scratch, theory, card["theory"]["theoryid"])
+    expected, theirs = peer("validphys", VALIDPHYS, variables, card=card)
+    with empty_cache():
+        for job in ("`chi2`, empty cache", "`chi2`, again"):
+            result, ours = gridtool(
+                "chi2", card["datacuts"]["t0pdfset"], runcard, "--theory", theory, "--json"
+            )
+            differs = difference(numbers(result), numbers(expected))
+            data = f"The global data, {result['points']:,} points"
+            yield Row(job, data, ours, None, "validphys", theirs, whole=True, differs=differs)

@@ -5,24 +5,18 @@
     python benchmarks/ensembles.py compress SET      100 of a set's replicas, beside 1,000 random subsets
     python benchmarks/ensembles.py chain FIT         the chain in docs/ensembles.md
 
-LHAPDF runs in the Python of GRIDTOOL_ORACLES (default .oracles), and validphys, offline, in that of
-GRIDTOOL_PEERS (default .peers). The Z and Higgs cross sections of each member are gridtool's, and their
-uncertainties LHAPDF's. Times are of whole commands. `--no-judging` only takes the times.
+The Z and Higgs cross sections of each member are gridtool's, and their uncertainties LHAPDF's. validphys runs offline.
 """
 
 import argparse
-import json
 import os
-import subprocess
-import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import yaml
-from n3fit_peer import call, stay_offline
+from harness import gridtool, offline, peer, process, programs
 
 from gridtool.cli._shared import print_table
 from gridtool.lha import check, find, load
@@ -33,8 +27,7 @@ PAIRS = np.random.default_rng(1).integers(len(PIDS) * len(X) * len(Q), size=(500
 PUBLISHED = ("CT18NNLO", "MSHT20qed_nnlo")
 
 LHAPDF = """
-import json, sys, lhapdf
-parent, name, pids, xs, qs, pairs, more = json.load(sys.stdin)
+import lhapdf
 lhapdf.setVerbosity(0)
 lhapdf.pathsPrepend(parent)
 members, pdfs = [], lhapdf.getPDFSet(name)
@@ -43,7 +36,7 @@ for number in range(pdfs.size):
     members.append([pdf.xfxQ(pid, x, q) for pid in pids for x in xs for q in qs])
 rows = [*map(list, zip(*members)), *more]
 errors = [(u.central, u.errsymm_pdf, u.errsymm) for u in map(pdfs.uncertainty, rows)]
-print(json.dumps([members, errors, [pdfs.correlation(rows[a], rows[b]) for a, b in pairs]]))
+result = members, errors, [pdfs.correlation(rows[a], rows[b]) for a, b in pairs]
 """
 
 
@@ -61,12 +54,8 @@ class Seen:
 def seen(source):
     folder = find(source).folder.absolute()
     totals = [each.members[:, 0].tolist() for each in cross_sections(load(folder))]
-    python = Path(os.environ.get("GRIDTOOL_ORACLES", ".oracles")) / "bin" / "python"
-    question = json.dumps([str(folder.parent), folder.name, PIDS, X.tolist(), Q, PAIRS.tolist(), totals])
-    done = subprocess.run(
-        [python, "-c", LHAPDF], input=question, stdout=subprocess.PIPE, text=True, check=True
-    )
-    members, errors, correlations = map(np.array, json.loads(done.stdout.splitlines()[0]))
+    inputs = {"parent": folder.parent, "name": folder.name, "pids": PIDS, "pairs": PAIRS, "more": totals}
+    members, errors, correlations = map(np.array, peer("lhapdf", LHAPDF, xs=X, qs=Q, **inputs)[0])
     return Seen(members, *errors.T, correlations)
 
 
@@ -111,51 +100,35 @@ def compare(cases):
     print_table(header, rows)
 
 
-def gridtool(*arguments):
-    """Run a command, print its time and memory, and return its seconds."""
-    start, words = time.perf_counter(), [*map(str, arguments)]
-    with subprocess.Popen([sys.executable, "-m", "gridtool", *words], stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"gridtool {' '.join(words)} failed")
-    seconds = time.perf_counter() - start
-    cpu, memory = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6
-    print(f"gridtool {words[0]}: {seconds:.1f} s ({cpu:.1f} s of CPU), {memory:.2f} GB", flush=True)
-    return seconds
-
-
-def hessian(work, source, judging):
-    files = find(source or "NNPDF23_lo_as_0119_qed")
-    ours = gridtool("hessian", files.folder, "-o", work / "ours", "--eigenvectors", 50)
-    for folder in ("sets", "share"):
-        (work / folder).mkdir()
-    (work / "sets" / files.name).symlink_to(files.folder.absolute())
-    peers = Path(os.environ.get("GRIDTOOL_PEERS", ".peers")).absolute()
-    (work / "sets/lhapdf.conf").symlink_to(peers / "share/LHAPDF/lhapdf.conf")
-    card = {"pdf": files.name, "Q": 100, "Neig": 50, "mc2hname": "theirs", "actions_": ["mc2hessian"]}
+def mc2hessian(work, folder):
+    """validphys's 50 eigenvectors, in `work/out/theirs`. Returns its time."""
+    peers, sets = programs("validphys"), work / "sets"
+    sets.mkdir()
+    (sets / folder.name).symlink_to(folder)
+    (sets / "lhapdf.conf").symlink_to(peers.parent / "share/LHAPDF/lhapdf.conf")
+    card = {"pdf": folder.name, "Q": 100, "Neig": 50, "mc2hname": "theirs", "actions_": ["mc2hessian"]}
     (work / "card.yml").write_text(yaml.safe_dump(card))
-    stay_offline(work)
-    before = os.times()
-    command = ["validphys", "card.yml", "--no-net", "-o", "out"]
     # validphys reads the set from the last folder of LHAPDF's path; '::' leaves out the installation's.
-    _, theirs, memory = call(work, command, "validphys.log", LHAPDF_DATA_PATH=f"{work / 'sets'}::")
-    cpu = sum(os.times()[2:4]) - sum(before[2:4])
-    print(f"validphys: {theirs:.1f} s ({cpu:.1f} s of CPU), {memory / 1e9:.2f} GB; ratio {theirs / ours:.1f}")
-    if judging:
-        wanted = seen(files.folder)
-        compare({"gridtool": (seen(work / "ours"), wanted), "validphys": (seen(work / "out/theirs"), wanted)})
+    variables = offline(work) | {"LHAPDF_DATA_PATH": f"{sets}::", "PATH": f"{peers}:{os.environ['PATH']}"}
+    return process(peers / "validphys", "card.yml", "--no-net", "-o", "out", cwd=work, **variables)[1]
 
 
-def replicas(work, source, judging):
+def hessian(work, source):
+    folder = find(source or "NNPDF23_lo_as_0119_qed").folder.absolute()
+    gridtool("hessian", folder, "-o", work / "ours", "--eigenvectors", 50)
+    mc2hessian(work, folder)
+    wanted = seen(folder)
+    compare({"gridtool": (seen(work / "ours"), wanted), "validphys": (seen(work / "out/theirs"), wanted)})
+
+
+def replicas(work, source):
     names = [source] if source else PUBLISHED
     for number, name in enumerate(names):
         gridtool("replicas", name, "-o", work / f"set{number}", "--replicas", 300)
-    if judging:
-        compare(cases := {name: (seen(work / f"set{k}"), seen(name)) for k, name in enumerate(names)})
-        for name, (made, wanted) in cases.items():
-            miss = np.median(np.abs(made.width / wanted.mean_of_sides - 1)[:-2])
-            print(f"{name}: against the mean of its upper and lower errors, the median is {miss:.2%}")
+    compare(cases := {name: (seen(work / f"set{k}"), seen(name)) for k, name in enumerate(names)})
+    for name, (made, wanted) in cases.items():
+        miss = np.median(np.abs(made.width / wanted.mean_of_sides - 1)[:-2])
+        print(f"{name}: against the mean of its upper and lower errors, the median is {miss:.2%}")
 
 
 def estimator_errors(values):
@@ -187,37 +160,32 @@ def estimator_errors(values):
     return errors
 
 
-def compress(work, source, judging):
+def compress(work, source):
     gridtool("compress", source, "-o", work / "few", "--replicas", 100)
-    if judging:
-        wanted, rng = seen(source), np.random.default_rng(2)
-        compare({"100 replicas": (seen(work / "few"), wanted)})
-        errors = estimator_errors(wanted.members[1:])
-        own = errors(np.array(load(work / "few", [0]).metadata.as_keys()["GridtoolReplicas"]) - 1)
-        random = np.array(
-            [errors(rng.choice(len(wanted.members) - 1, 100, replace=False)) for _ in range(1000)]
-        )
-        names = ("mean", "width", "skewness", "kurtosis", "correlation", "Kolmogorov")
-        rows = [
-            [name, f"{error:.4f}", f"{np.median(others):.4f}", f"{np.mean(error < others):.1%}"]
-            for name, error, others in zip(names, own, random.T, strict=True)
-        ]
-        print_table(["estimator", "rms error", "random subsets' median", "beats"], rows)
+    wanted, rng = seen(source), np.random.default_rng(2)
+    compare({"100 replicas": (seen(work / "few"), wanted)})
+    errors = estimator_errors(wanted.members[1:])
+    own = errors(np.array(load(work / "few", [0]).metadata.as_keys()["GridtoolReplicas"]) - 1)
+    random = np.array([errors(rng.choice(len(wanted.members) - 1, 100, replace=False)) for _ in range(1000)])
+    names = ("mean", "width", "skewness", "kurtosis", "correlation", "Kolmogorov")
+    rows = [
+        [name, f"{error:.4f}", f"{np.median(others):.4f}", f"{np.mean(error < others):.1%}"]
+        for name, error, others in zip(names, own, random.T, strict=True)
+    ]
+    print_table(["estimator", "rms error", "random subsets' median", "beats"], rows)
 
 
-def chain(work, source, judging):
+def chain(work, source):
     fit, combined, few, reduced = (work / name for name in ("fit", "combined", "few", "reduced"))
-    seconds = gridtool("hessian", source, "-o", fit, "--tolerance", 0.001)
-    seconds += gridtool("combine", *PUBLISHED, fit, "-o", combined, "--replicas", 300)
-    seconds += gridtool("compress", combined, "-o", few, "--replicas", 100)
-    seconds += gridtool("hessian", combined, "-o", reduced, "--eigenvectors", 40)
-    print(f"The chain: {seconds:.0f} s", flush=True)
-    if judging:
-        made, inputs = seen(combined), mixed([seen(each) for each in (*PUBLISHED, source)])
-        cases = {"100 replicas": (seen(few), made), "40 eigenvectors": (seen(reduced), made)}
-        compare({"900 replicas, against the mixture": (made, inputs), **cases})
-        for folder in (fit, combined, few, reduced):
-            print(check(folder))
+    gridtool("hessian", source, "-o", fit, "--tolerance", 0.001)
+    gridtool("combine", *PUBLISHED, fit, "-o", combined, "--replicas", 300)
+    gridtool("compress", combined, "-o", few, "--replicas", 100)
+    gridtool("hessian", combined, "-o", reduced, "--eigenvectors", 40)
+    made, inputs = seen(combined), mixed([seen(each) for each in (*PUBLISHED, source)])
+    cases = {"100 replicas": (seen(few), made), "40 eigenvectors": (seen(reduced), made)}
+    compare({"900 replicas, against the mixture": (made, inputs), **cases})
+    for folder in (fit, combined, few, reduced):
+        print(check(folder))
 
 
 def main():
@@ -225,12 +193,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("set", nargs="?")
-    parser.add_argument("--judging", action=argparse.BooleanOptionalAction, default=True)
     options = parser.parse_args()
     if options.set is None and options.job in ("compress", "chain"):
         parser.error(f"{options.job} needs a set")
     with tempfile.TemporaryDirectory() as work:
-        jobs[options.job](Path(work), options.set, options.judging)
+        jobs[options.job](Path(work), options.set)
 
 
 if __name__ == "__main__":

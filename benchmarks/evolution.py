@@ -1,27 +1,81 @@
-"""Evolution against `eko.solve`: CPU time for each scale on 50 knots, and agreement where EKO is right.
+"""NNLO evolution, beside HOPPET and EKO.
 
-    python benchmarks/evolution.py
+HOPPET and gridtool solve the equations exactly, from the Les Houches input, in a new process each, so that both
+times include setting up but no imports. HOPPET takes a step of 0.2 in ln x, the coarsest that its docs suggest,
+and its cached evolution. It fills a table of its own, which Python reads a point a call; the time for a few members
+is scaled up. They are compared in g and u for 1e-5 < x < 0.5.
 
 EKO first compiles for 10 to 20 minutes, which is not counted; numba keeps the result (see NUMBA_CACHE_DIR).
 """
 
-import os
+import json
+import sys
 import tempfile
-import time
 from pathlib import Path
 
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-
-import eko
 import numpy as np
-from ekobox.cards import example
+from harness import Row, Time, case, difference, peer, process, timed
 
-from gridtool.cli._shared import print_table
-from gridtool.evolution import PIDS, SET_X, TABLE_X, Evolution, TheoryCard, evolve
+from gridtool.evolution import PIDS, SET_X, TABLE_X, Evolution, TheoryCard
+from gridtool.evolution.sets import evolve_members, q_blocks
+
+CARD = {"ModEv": "EXA", "alphas": 0.35, "Qref": 2**0.5, "nfref": 3, "Q0": 2**0.5, "nf0": 3, "IC": 0}
+CARD |= {"mc": 2**0.5 + 1e-9, "mb": 4.5, "mt": 175, "MaxNfPdf": 5}
+THEIR_MEMBERS = 10
+COMPARED = np.ix_([PIDS.index(21), PIDS.index(2)], (SET_X > 1e-5) & (SET_X < 0.5))
+
+HOPPET = """
+import functools, math, hoppet
+
+def start():
+    hoppet.SetPoleMassVFN(card["mc"], card["mb"], 1e10)
+    hoppet.StartExtended(-math.log(xs[0]), 0.2, card["Q0"], qs[-1], 0.05, 3, -6, hoppet.factscheme_MSbar)
+    hoppet.PreEvolve(card["alphas"], card["Qref"], 3, 1.0, card["Q0"])
+
+given = functools.cache(hoppet.BenchmarkPDFunpol)
+result = [timed(start, 1)[1], timed(lambda: hoppet.CachedEvolve(given))[1]]
+result.append(timed(lambda: [[hoppet.Eval(x, q) for x in xs for q in qs] and None for _ in range(count)])[1])
+result.append([hoppet.Eval(x, qs[-5]) for x in xs])
+"""
+
+
+def les_houches(x):
+    """`xf[pid, x]` of hep-ph/0204316."""
+    sea = 0.1939875 * x**-0.1 * (1 - x) ** 6
+    partons = {21: 1.7 * x**-0.1 * (1 - x) ** 5, -1: sea, -2: sea * (1 - x)}
+    partons |= dict.fromkeys((-3, 3), 0.2 * (partons[-1] + partons[-2]))
+    partons[1] = partons[-1] + 3.06432 * x**0.8 * (1 - x) ** 4
+    partons[2] = partons[-2] + 5.1072 * x**0.8 * (1 - x) ** 3
+    return np.array([partons.get(pid, 0 * x) for pid in PIDS])
+
+
+def evolved(members):
+    """The time to make a set, and its `xf[pid, x]` at one scale."""
+    xf, card = les_houches(SET_X)[None].repeat(members, 0), TheoryCard(**CARD)
+    pdf, used = timed(lambda: evolve_members(xf, SET_X, card, "set", None), 1)
+    return used, pdf.central().xf(SET_X, pdf.blocks[-1].q[-5], PIDS)[0, :, :, 0].tolist()
+
+
+@case(one=1, small=100, large=1000)
+def hoppet(bench, members):
+    q = np.concatenate([knots for _, knots in q_blocks(TheoryCard(**CARD))])
+    (*parts, values), _ = peer("hoppet", HOPPET, card=CARD, xs=SET_X, qs=q, count=THEIR_MEMBERS)
+    start, each, reading = np.array(parts)
+    evolved(1)  # The anomalous dimensions are tabulated once on a machine.
+    ours, xf = json.loads(process(sys.executable, __file__, members)[0])
+    job = "Evolve", f"{members:,} to {len(SET_X)} x {len(q)} knots", None, Time(*ours)
+    differs = difference(np.array(xf)[COMPARED], np.transpose(values)[COMPARED])
+    whole = Time(*start + members * (each + reading / THEIR_MEMBERS))
+    yield Row(*job, "HOPPET" + ", scaled" * (members > 1), whole, differs=differs)
+    if members == 1000:
+        yield Row(*job, "HOPPET, scaled, its table left unread", Time(*start + members * each))
 
 
 def eko_operator(card, x, q, nf):
     """EKO's operator from the card's Q0, as `E[pid_out, x_out, pid_in, x_in]` on x f."""
+    import eko
+    from ekobox.cards import example
+
     theory, operator = example.raw_theory(), example.raw_operator()
     theory.update(order=[card.order + 1, 0], matching_order=[card.order, 0])
     theory["couplings"].update(alphas=card.alphas, ref=(card.q_ref, card.nf_ref))
@@ -43,56 +97,22 @@ def eko_operator(card, x, q, nf):
             return result.operator[1:, :, 1:] * (x[:, None, None] / x)
 
 
-def smooth_pdf(x):
-    """`xf[1, pid, x]` with valence quarks, a sea and some charm."""
-    sea = 0.2 * x**-0.1 * (1 - x) ** 6
-    partons = {pid: sea / abs(pid) for pid in (-3, -2, -1, 1, 2, 3)} | {21: 8 * sea / (1 + x)}
-    partons |= dict.fromkeys((-4, 4), 0.2 * x**1.5 * (1 - x) ** 4)
-    partons[2] = partons[2] + 5 * x**0.8 * (1 - x) ** 3
-    return np.array([[partons.get(pid, 0 * x) for pid in PIDS]])
-
-
-def difference(card, q, nf):
-    """The largest relative difference from EKO in g and u, for 1e-3 < x < 0.5, on knots from 1e-4."""
-    x = TABLE_X[TABLE_X > 1e-4]
-    operators = Evolution(card).operators(x, q**2, nf)[0], eko_operator(card, x, q, nf)
-    ours, theirs = (
-        np.tensordot(each, smooth_pdf(x)[0])[[PIDS.index(21), PIDS.index(2)]] for each in operators
-    )
-    bulk = (x > 1e-3) & (x < 0.5)
-    return np.abs(ours[:, bulk] / theirs[:, bulk] - 1).max()
-
-
-def seconds(job, *arguments):
-    start = time.process_time()
-    job(*arguments)
-    return time.process_time() - start
-
-
-def main():
-    card = TheoryCard()
+@case(slow=True)
+def eko(bench, _):
+    """One segment and no matching: the least that a further scale costs EKO. They are compared at NLO."""
+    card, x = TheoryCard(), TABLE_X[TABLE_X > 1e-4]
     eko_operator(card, np.geomspace(0.01, 1, 5), 10.0, 5)
-    # One segment and no matching: the least that a further scale costs EKO.
-    peer = seconds(eko_operator, card, TABLE_X, 4.0, 4)
-    with tempfile.TemporaryDirectory() as os.environ["GRIDTOOL_CACHE"]:
-        first = seconds(Evolution(card).operators, TABLE_X, 16.0)
-        one = seconds(Evolution(card).operators, TABLE_X, 16.0)
-        many = seconds(Evolution(card).operators, TABLE_X, np.geomspace(3, 1e7, 500)) / 500
-        whole = seconds(evolve, smooth_pdf(SET_X).repeat(100, 0), SET_X, card)
-        miss = difference(card.changed(order=1), 4.0, 4)
-    rows = {
-        "eko.solve, compiled": peer,
-        "gridtool, first call, empty cache": first,
-        "gridtool, one scale": one,
-        "gridtool, each of 500 scales": many,
-    }
-    print_table(
-        ["NNLO operator, 50 knots", "CPU s a scale", "eko / this"],
-        [[name, f"{cost:.3g}", f"{peer / cost:.0f}"] for name, cost in rows.items()],
-    )
-    print(f"101 members to a set of 196 x 50 knots: {whole:.2f} CPU s")
-    print(f"Largest relative difference from EKO at NLO: {miss:.1e}")
+    _, theirs = timed(lambda: eko_operator(card, TABLE_X, 4.0, 4))
+    nlo = card.changed(order=1)
+    operators = Evolution(nlo).operators(x, 16.0, 4)[0], eko_operator(nlo, x, 4.0, 4)
+    compared = np.ix_(COMPARED[0].ravel(), (x > 1e-3) & (x < 0.5))
+    differs = difference(*(np.tensordot(each, les_houches(x))[compared] for each in operators))
+    for count in (1, 500):
+        _, ours = timed(lambda n=count: Evolution(card).operators(TABLE_X, np.geomspace(16, 1e7, n)))
+        scales = f"{count} scale{'s' * (count > 1)} on {len(TABLE_X)} knots"
+        label = "`eko.solve`, once compiled" + ", scaled" * (count > 1)
+        yield Row("Evolution operators", scales, None, ours, label, theirs.times(count), differs=differs)
 
 
 if __name__ == "__main__":
-    main()
+    print(json.dumps(evolved(int(sys.argv[1]))))

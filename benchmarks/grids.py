@@ -1,17 +1,14 @@
-"""`gridtool grid make`: its time, and its grids beside MadGraph5_aMC@NLO's and MCFM's values.
+"""The grids of `gridtool grid make`, beside MadGraph5_aMC@NLO's and MCFM's values.
 
-    GRIDTOOL_REFERENCE=DIR LHAPDF_DATA_PATH=DIR python benchmarks/grids.py [time] [madgraph] [mcfm] [errors]
+    GRIDTOOL_REFERENCE=DIR LHAPDF_DATA_PATH=DIR python benchmarks/grids.py [madgraph] [mcfm] [errors]
 
 The set NNPDF40_nnlo_as_01180 must be on the path. Every grid is convolved by PineAPPL itself.
 """
 
 import csv
-import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from functools import cache
 from pathlib import Path
 
@@ -115,18 +112,6 @@ def beside_mcfm(folder, pdf):
     return {name: lo_and_nlo(path, pdf)[:, index] for name, (path, index) in zip(MCFM, bins, strict=True)}
 
 
-def times(folder):
-    rows = []
-    for name, precision in (("Z_14TEV", 1e-3), ("Z_14TEV", 1e-4), ("WP_14TEV", 1e-3), ("H_14TEV", 1e-4)):
-        options = ["-o", folder / f"{name}_{precision}.pineappl.lz4", "--precision", str(precision), "--json"]
-        start, before = time.perf_counter(), os.times()
-        done = subprocess.check_output([sys.executable, "-m", "gridtool", "grid", "make", name, *options])
-        wall, cpu = time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4])
-        points = sum(json.loads(done)["points"])
-        rows.append((name, f"{precision:.2%}", f"{points:,}", f"{wall:.1f}", f"{cpu:.1f}"))
-    print_table(("card", "each bin to", "points", "wall (s)", "CPU (s)"), rows)
-
-
 def madgraph(folder):
     rows, pdf = [], published()
     for name in MADGRAPH:
@@ -170,7 +155,7 @@ def errors(folder):
 
 
 if __name__ == "__main__":
-    parts = {"time": times, "madgraph": madgraph, "mcfm": mcfm, "errors": errors}
+    parts = {"madgraph": madgraph, "mcfm": mcfm, "errors": errors}
     for part in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[part](Path(scratch))

@@ -1,102 +1,79 @@
-"""Loading, interpolating and writing sets, side by side with LHAPDF.
+"""Loading, interpolating and writing sets, beside LHAPDF and NeoPDF.
 
-    python benchmarks/sets.py [SET]
-
-SET is a folder or a name on LHAPDF_DATA_PATH (default: NNPDF23_lo_as_0119_qed). LHAPDF runs in the Python of
-GRIDTOOL_ORACLES (default: .oracles). It has no writer, so writing is compared with numpy.savetxt.
-Each time is the best of three, in wall time, with the files in the system's cache.
+Sets are read from their text, which is in the system's file cache; gridtool keeps no cache of its own for them.
+NeoPDF, like gridtool, reads on every core. Each peer interpolates by the fastest call of its Python module, which
+takes one member, so its time for a few is scaled up. Neither writes sets, so writing is compared with numpy.
 """
 
-import json
-import os
-import subprocess
-import sys
-import tempfile
-import timeit
+import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
+from harness import Row, Time, case, described, difference, gridtool, loaded, peer, timed
 
-from gridtool.cli._shared import print_table
-from gridtool.lha import Block, PDFSet, find, load, write
+from gridtool import lha
 
-X, Q = np.geomspace(1e-5, 0.9, 100), np.geomspace(2, 5000, 20)
+SETS = {"CT18": "CT18NNLO", "MSHT20": "MSHT20qed_nnlo", "NNPDF23": "NNPDF23_lo_as_0119_qed", "large": "large"}
+X, Q = np.geomspace(1e-5, 0.9, 200), np.geomspace(2, 5000, 50)
+LOADED, INTERPOLATED = 101, 10
 
-# Of LHAPDF's Python calls, the one for all flavours at a point is the fastest.
 LHAPDF = """
-import json, sys, timeit, lhapdf
-parent, name, xs, qs = json.load(sys.stdin)
+import lhapdf
 lhapdf.setVerbosity(0)
-lhapdf.pathsPrepend(parent)
-pdfs = lhapdf.mkPDFs(name)
-jobs = [lambda: lhapdf.mkPDFs(name), lambda: [pdf.xfxQ(x, q) for pdf in pdfs for x in xs for q in qs]]
-print(json.dumps([min(timeit.repeat(job, number=1, repeat=3)) for job in jobs]))
+pdfs, loading = timed(lambda: lhapdf.mkPDFs(name))
+_, using = timed(lambda: [[pdf.xfxQ(x, q) for x in xs for q in qs] and None for pdf in pdfs[:count]])
+result = loading, using, [pdfs[1].xfxQ(21, x, q) for x in xs for q in qs]
+"""
+NEOPDF = """
+import numpy as np
+from neopdf.pdf import PDF
+pdfs, loading = timed(lambda: PDF.mkPDFs(name))
+pids, xs, q2s = pdfs[0].pids(), np.array(xs), np.square(qs)
+_, using = timed(lambda: [pdf.xfxQ2s(pids, xs, q2s) for pdf in pdfs[:count]])
+result = loading, using, pdfs[1].xfxQ2s([21], xs, q2s).ravel()
 """
 
 
-def best(job):
-    return min(timeit.repeat(job, number=1, repeat=3))
+def link_members(folder, count, parent):
+    """The set's first members, in a new folder. NeoPDF would download a set that it did not find."""
+    (copy := parent / folder.name).mkdir()
+    for member in sorted(folder.glob("*.dat"))[:count]:
+        (copy / member.name).symlink_to(member)
+    info = (folder / f"{folder.name}.info").read_text()
+    (copy / f"{folder.name}.info").write_text(re.sub(r"NumMembers:.*", f"NumMembers: {count}", info))
 
 
-def by_lhapdf(folder):
-    python = Path(os.environ.get("GRIDTOOL_ORACLES", ".oracles")) / "bin" / "python"
-    question = json.dumps([str(folder.absolute().parent), folder.name, X.tolist(), Q.tolist()])
-    done = subprocess.run(
-        [python, "-c", LHAPDF], input=question, stdout=subprocess.PIPE, text=True, check=True
-    )
-    return json.loads(done.stdout.splitlines()[0])
+@case()
+def start(bench, _):
+    yield Row("`--help`", command=min(gridtool("--help")[1] for _ in range(5)))
 
 
-def like_a_fit(pdf):
-    """The set on 196 x 50 knots, with 11 flavours."""
-    x, q, pids = (
-        np.geomspace(1e-9, 1, 196),
-        np.geomspace(1.65, 1e5, 50),
-        (-5, -4, -3, -2, -1, 21, 1, 2, 3, 4, 5),
-    )
-    return PDFSet("fit", pdf.metadata, [Block(x, q, pids, pdf.xf(x, q, pids))])
+@case(**SETS)
+def load(bench, source):
+    folder = bench.folder(source)
+    pdf, loading = timed(lambda: lha.load(folder))
+    gluon, using = timed(lambda: replace(pdf).xf(X, Q)[1, pdf.pids.index(21)].copy())
+    link_members(folder, count := min(len(pdf), LOADED), bench.scratch)
+    variables = dict.fromkeys(("LHAPDF_DATA_PATH", "NEOPDF_DATA_PATH"), bench.scratch)
+    loads, uses = [], []
+    for name, code in {"LHAPDF": LHAPDF, "NeoPDF": NEOPDF}.items():
+        inputs = {"name": pdf.name, "xs": X, "qs": Q, "count": INTERPOLATED}
+        (read, used, values), _ = peer(name.lower(), code, variables, **inputs)
+        label = f"{name}, scaled from {count}" if count < len(pdf) else name
+        loads.append(Row("Load", described(pdf), None, loading, label, Time(*read).times(len(pdf) / count)))
+        theirs = f"{name}, scaled from {INTERPOLATED}", Time(*used).times(len(pdf) / INTERPOLATED)
+        differs = difference(gluon.ravel(), values, 1e-3)
+        uses.append(
+            Row("Interpolate at 10,000 points", described(pdf), None, using, *theirs, differs=differs)
+        )
+    yield from loads + uses
 
 
-def by_savetxt(pdf, folder):
-    for member, xf in enumerate(pdf.blocks[0].xf):
-        np.savetxt(folder / f"{member}.dat", xf.reshape(len(xf), -1).T, fmt="%15.8e")
-
-
-def main(source="NNPDF23_lo_as_0119_qed"):
-    folder = find(source).folder
-    pdf = load(folder)
-    loading, interpolating = by_lhapdf(folder)
-    rows = [
-        (f"Load {pdf.name}, {len(pdf)} members", best(lambda: load(folder)), "LHAPDF", loading),
-        (
-            f"All members at {len(X)} x {len(Q)} points",
-            best(lambda: replace(pdf).xf(X, Q)),
-            "LHAPDF",
-            interpolating,
-        ),
-    ]
-    fit = like_a_fit(pdf)
-    with tempfile.TemporaryDirectory() as scratch:
-        written = Path(scratch) / "fit"
-        writing = best(lambda: write(fit, written, force=True))
-        rows += [
-            (
-                "Write them on 196 x 50 knots",
-                writing,
-                "savetxt",
-                best(lambda: by_savetxt(fit, Path(scratch))),
-            ),
-            ("Load that set", best(lambda: load(written)), "LHAPDF", by_lhapdf(written)[0]),
-        ]
-    print_table(
-        ["Job", "gridtool (s)", "Peer", "Peer (s)", "Ratio"],
-        [
-            [job, f"{ours:.3f}", peer, f"{theirs:.3f}", f"{theirs / ours:.1f}"]
-            for job, ours, peer, theirs in rows
-        ],
-    )
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+@case(small="small", large="large")
+def write(bench, size):
+    pdf = loaded(bench.folder(size))
+    _, ours = timed(lambda: lha.write(pdf, bench.scratch / "set", force=True))
+    members = [block.xf[k].reshape(len(pdf.pids), -1).T for block in pdf.blocks for k in range(INTERPOLATED)]
+    _, theirs = timed(lambda: [np.savetxt(bench.scratch / "rows", rows, "%15.8e") for rows in members], 1)
+    label = f"`numpy.savetxt`, scaled from {INTERPOLATED}"
+    yield Row("Write", described(pdf), None, ours, label, theirs.times(len(pdf) / INTERPOLATED))

@@ -1,21 +1,18 @@
-"""Evolving grids and convolving FK tables, side by side with PineAPPL.
-
-    GRIDTOOL_REFERENCE=DIR python benchmarks/tables.py
+"""Evolving grids and convolving FK tables, beside PineAPPL.
 
 PineAPPL has no evolution and no PDFs of its own, so it is handed gridtool's operators and values ready made,
 outside its time. gridtool's time for evolving includes making the operators; both include reading the grid.
 """
 
 import itertools
-import os
-import tempfile
-import time
+import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pineappl
+from harness import Row, Time, case, difference, empty_cache, gridtool, reference, timed
 
-from gridtool.cli._shared import print_table
 from gridtool.evolution import (
     EVOLUTION_BASIS,
     EVOLUTION_PIDS,
@@ -29,14 +26,8 @@ from gridtool.evolution import (
 from gridtool.tables import FKTable, Theory, build_theory, evolve_grid, read_grid
 from gridtool.tables.flavours import basis
 
-GRIDS = ("HERA_NC_318GEV_EM_SIGMARED", "ATLAS_DY_7TEV_CC", "DYE605", "CMS_TTB_5TEV_TOT", "CMS_2JET_7TEV")
 MEMBERS = 101
-THEIR_MEMBERS = 5  # PineAPPL takes one member a call, so its time for a few is scaled up.
-
-
-def timed(function, *arguments):
-    start = time.perf_counter()
-    return function(*arguments), time.perf_counter() - start
+THEIR_MEMBERS = 3  # PineAPPL takes one member a call, so its time for a few is scaled up.
 
 
 def members():
@@ -64,8 +55,8 @@ def their_convolution(table, values):
 
 
 def their_evolution(path: Path, evolution: Evolution):
-    """PineAPPL's FK table of a grid, and the seconds that it spent."""
-    grid, seconds = timed(pineappl.grid.Grid.read, path)
+    """PineAPPL's FK table of a grid, and the time that it spent."""
+    grid, seconds = timed(lambda: pineappl.grid.Grid.read(path), 1)
     mask = pineappl.boc.Order.create_mask(grid.orders(), 3, 0, False)
     info, start = grid.evolve_info(mask), basis(4)
     codes = [EVOLUTION_PIDS[EVOLUTION_BASIS.index(name)] for name in start.names]
@@ -83,50 +74,49 @@ def their_evolution(path: Path, evolution: Evolution):
     def slices():
         nonlocal waited
         for q2 in info.fac1:
-            dense, spent = timed(operator, q2)
-            waited += spent
+            dense, spent = timed(partial(operator, q2), 1)
+            waited += np.array(spent)
             ends = (evolution.card.q0**2, codes, TABLE_X, q2, pids, info.x1)
             yield pineappl.evolution.OperatorSliceInfo(*ends, pineappl.pids.PidBasis.Evol, kind), dense
 
     alphas = evolution.alphas(info.ren1)
-    table, spent = timed(grid.evolve, [slices()], mask, (1.0, 1.0, 1.0), info.ren1, alphas)
-    return table, seconds + spent - waited
+    table, spent = timed(lambda: grid.evolve([slices()], mask, (1.0, 1.0, 1.0), info.ren1, alphas), 1)
+    return table, Time(*np.add(seconds, spent) - waited)
 
 
-def row(job, name, theirs, ours, difference):
-    return [job, name, f"{theirs:.3f}", f"{ours:.4f}", f"{theirs / ours:.1f}", f"{difference:.0e}"]
-
-
-def main():
-    theory = Theory(Path(os.environ["GRIDTOOL_REFERENCE"]) / "nnpdf40")
-    evolution, xf, rows = Evolution(theory.card), members(), []
+@case(dis="HERA_NC_318GEV_EM_SIGMARED", drellyan="ATLAS_DY_7TEV_CC", top="CMS_TTB_5TEV_TOT")
+def table(bench, name):
+    theory = Theory(reference() / "nnpdf40")
+    evolution, xf, path = Evolution(theory.card), members(), theory.table_path(name)
     evolution.operators(TABLE_X, [1e4])  # The set-up is paid once, however many grids follow.
     values = look_ups(xf[:THEIR_MEMBERS])
-    with tempfile.TemporaryDirectory() as scratch:
-        built = build_theory(theory, GRIDS, [], Path(scratch) / "theory")
-        for name in GRIDS:
-            path = theory.table_path(name)
-            table, ours = timed(lambda path: evolve_grid(read_grid(path, 2), evolution), path)
-            evolved, theirs = their_evolution(path, evolution)
-            predictions, our_seconds = timed(our_convolution, table, xf)
-            difference = np.abs(their_convolution(evolved, values[:1]) / predictions[:1] - 1).max()
-            rows.append(row("evolve", name, theirs, ours, difference))
+    own, ours = timed(lambda: evolve_grid(read_grid(path, 2), evolution))
+    evolved, theirs = their_evolution(path, evolution)
+    predictions, convolving = timed(lambda: our_convolution(own, xf))
+    differs = difference(predictions[:1], their_convolution(evolved, values[:1]))
+    yield Row("Evolve a grid", name, None, ours, "PineAPPL, given the operators", theirs, differs=differs)
 
-            written = pineappl.fk_table.FkTable.read(built.table_path(name))
-            written.rotate_pid_basis(pineappl.pids.PidBasis.Pdg)  # It would otherwise rotate at every call.
-            expected, theirs = timed(their_convolution, written, values)
-            theirs *= MEMBERS / THEIR_MEMBERS
-            difference = np.abs(expected / predictions[:THEIR_MEMBERS] - 1).max()
-            rows.append(row(f"convolve {MEMBERS}", name, theirs, our_seconds, difference))
-    print_table(["job", "grid", "PineAPPL s", "gridtool s", "ratio", "difference"], sorted(rows))
-
-    names = [path.name.removesuffix(".pineappl.lz4") for path in (theory.folder / "grids").iterdir()]
-    with tempfile.TemporaryDirectory() as os.environ["GRIDTOOL_CACHE"]:
-        for cache in ("cold", "warm"):
-            fresh = Theory(theory.folder)
-            _, seconds = timed(lambda fresh: [fresh.table(name).bins for name in names], fresh)
-            print(f"All {len(names)} tables, {cache} cache: {seconds:.1f} s")
+    built = build_theory(theory, [name], [], bench.scratch / "theory")
+    written = pineappl.fk_table.FkTable.read(built.table_path(name))
+    written.rotate_pid_basis(pineappl.pids.PidBasis.Pdg)  # It would otherwise rotate at every call.
+    expected, theirs = timed(lambda: their_convolution(written, values))
+    yield Row(
+        f"Convolve its FK table with {MEMBERS} members",
+        name,
+        python=convolving,
+        peer=f"PineAPPL, scaled from {THEIR_MEMBERS}",
+        theirs=theirs.times(MEMBERS / THEIR_MEMBERS),
+        differs=difference(predictions[:THEIR_MEMBERS], expected),
+    )
 
 
-if __name__ == "__main__":
-    main()
+@case()
+def theory(bench, _):
+    source, made = reference() / "nnpdf40", bench.scratch / "theory"
+    with empty_cache():
+        _, used = gridtool("theory", "build", source / "runcard.yml", "--theory", source, "-o", made)
+    yield Row(
+        "`theory build`, empty cache", f"The global fit's {len(list(made.glob('fastkernel/*')))} grids", used
+    )
+    if not (bench.work / "theory").exists():
+        shutil.move(made, bench.work)
