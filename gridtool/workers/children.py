@@ -55,8 +55,9 @@ class Child:
         # Otherwise the first process takes all of a GPU's memory, and each one's BLAS spins on every core.
         environment = {"TF_FORCE_GPU_ALLOW_GROWTH": "true", "OMP_NUM_THREADS": "1", **os.environ}
         environment["PYTHONPATH"] = os.pathsep.join(sys.path)
+        # In a group of its own, it is ended by this process and not by Ctrl-C.
         self._process: Any = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, start_new_session=True
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, process_group=0
         )
         self._end, self._jobs_left = weakref.finalize(self, _end, self._process), _JOBS_IN_A_LIFE
         self._send(self._value)

@@ -6,7 +6,6 @@ import pickle
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from typing import Any, Self
 
@@ -18,6 +17,7 @@ log = logging.getLogger(__name__)
 
 # In seconds.
 _TO_CONNECT = 5.0
+_TO_ANSWER = 30.0  # Once it has been found, a scheduler may be busy.
 _FOR_FIRST_WORKER = 5.0
 _FOR_NEW_WORKER = 120.0  # Once all are lost: a nanny or a batch queue may bring others.
 _BETWEEN_LOOKS = 0.5
@@ -55,7 +55,8 @@ def _connect(address: str) -> Any:
     if not address.strip():
         raise InputError(f"The scheduler's address is empty. {remedy}.")
     try:
-        return distributed.Client(address.strip(), timeout=_TO_CONNECT, set_as_default=False)
+        distributed.Client(address.strip(), timeout=_TO_CONNECT, set_as_default=False).close()
+        return distributed.Client(address.strip(), timeout=_TO_ANSWER, set_as_default=False)
     except Exception as error:  # Each of Dask's transports fails in its own way.
         cause = str(error.__cause__ or error).rpartition(">: ")[2] or type(error).__name__
         raise InputError(
@@ -78,6 +79,7 @@ class Cluster:
         self._present: list[str] = []
         self._refused: set[str] = set()
         self._looked, self._last_seen = -_BETWEEN_LOOKS, time.monotonic()
+        self._futures: dict[str, Any] = {}
         self._scattered: dict[str, Any] = {}
         self._scattering = threading.Lock()
 
@@ -92,16 +94,17 @@ class Cluster:
             cluster._check()
             # A batch of large networks can exceed the size at which Dask suspects a mistake.
             with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 GB"}):
-                try:
-                    yield cluster
-                finally:
-                    cluster._present = []
+                yield cluster
 
     def names(self) -> list[str]:
         """The addresses of the workers. One that has joined with another gridtool is left out."""
         if (now := time.monotonic()) - self._looked >= _BETWEEN_LOOKS:
             before, self._looked = self._present, now
             self._present = sorted(set(self._ask()) - self._refused)
+            for worker, future in self._futures.copy().items():
+                if worker not in self._present:  # Dask would wait for it to come back.
+                    with suppress(OSError):
+                        future.cancel()
             if self._present or before:
                 self._last_seen = now
             if before and not self._present:
@@ -128,7 +131,7 @@ class Cluster:
 
     def _ask(self) -> list[str]:
         try:
-            return list(self._client.nthreads(callback_timeout=6 * _TO_CONNECT))
+            return list(self._client.nthreads(callback_timeout=_TO_ANSWER))
         except Exception:  # What is raised depends on how far the client has got with closing itself.
             raise InputError(
                 f"The connection to the scheduler at {self._address} is lost. Start it again, {_RESUME}"
@@ -158,20 +161,22 @@ class Cluster:
     def _run(self, worker: str, request: bytes, pieces: list[str]) -> Any:
         from distributed import KilledWorker
 
+        future = None
         try:
             job = (identity(), request, *self._on_cluster(pieces, worker))
-            future = self._client.submit(_entry_point(), *job, workers=[worker], pure=False)
-            try:
-                while worker in self._present:
-                    with suppress(TimeoutError):
-                        return future.result(_BETWEEN_LOOKS)
-                    if future.status == "error":
-                        raise future.exception()
-            finally:
-                future.release()
-        except (CancelledError, KilledWorker, OSError) as error:
-            raise Lost(f"{type(error).__name__}: {error}") from None
-        raise Lost("it has left the cluster.")
+            future = self._futures[worker] = self._client.submit(
+                _entry_point(), *job, workers=[worker], pure=False
+            )
+            return future.result()
+        except Exception as error:
+            if future is not None and future.status == "error" and not isinstance(error, KilledWorker):
+                raise  # The job's own.
+            cause = (
+                f"{type(error).__name__}: {error}" if worker in self._present else "it has left the cluster."
+            )
+            raise Lost(cause) from None
+        finally:
+            self._futures.pop(worker, None)
 
     def _on_cluster(self, names: list[str], worker: str) -> list[Any]:
         """Futures of these pieces. The client sends each to one worker, and the others fetch it from their peers."""
