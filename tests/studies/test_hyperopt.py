@@ -2,11 +2,13 @@
 
 import json
 import math
+import re
 import sqlite3
 import time
 from contextlib import closing
 from dataclasses import replace
 from html import unescape
+from pathlib import Path
 
 import numpy as np
 import optuna
@@ -23,6 +25,7 @@ from gridtool.studies import Search, hyperopt
 from gridtool.studies.search import read_search
 from gridtool.studies.search.folds import Partition
 from gridtool.studies.search.scoring import Inputs, Outcome, loss
+from gridtool.studies.unseen import dataset_names
 from gridtool.workers import Child, Lost
 
 NAMES = ["SLAC_NC_NOTFIXED_P_EM-F2", "SLAC_NC_NOTFIXED_D_EM-F2"]
@@ -209,6 +212,17 @@ def test_search_file_as_users_save_it(tmp_path):
     assert read_search(path) == Search(folds=3, space=space)
 
 
+def test_search_files_of_the_manual(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "hyperopt.md").read_text()
+    searches = []
+    for block in re.findall(r"(?ms)^```yaml\n(.*?)^```", page):
+        (path := tmp_path / "search.yml").write_text(block)
+        searches.append(read_search(path))
+    default, named = searches
+    assert default == Search()
+    assert all(Partition.of(dict.fromkeys(dataset_names(Runcard().data), 1), named).folds)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -219,6 +233,7 @@ def test_search_file_as_users_save_it(tmp_path):
         ("space: {clipnorm: [0, 1]}", "space.clipnorm.*greater than 0"),
         ("space: {layers: [1, 2]}", "needs 'nodes'"),
         ("space: {epochs: 100}", "nothing varies"),
+        ("", "is empty"),
         ("replicas: 1", "replicas"),
         ("folds: 1", "does not define folds"),
         ("folds: [[A_1], []]", "a fold is empty"),

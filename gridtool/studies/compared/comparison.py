@@ -12,6 +12,7 @@ from gridtool.studies.compared.fitting import negative_sets, read_form_fit, sett
 from gridtool.studies.compared.parametric import Parametric, chosen_form
 from gridtool.studies.compared.result import PARAMETRIC, Band, MethodComparison, MethodFit
 from gridtool.studies.folder import StudyFolder
+from gridtool.workers import check_cluster
 
 
 def compare_methods(
@@ -34,6 +35,7 @@ def compare_methods(
     runcard = runcard.override(replicas=replicas, epochs=epochs, seed=seed, theory=theory)
     if runcard.replicas < 2:
         raise InputError("replicas: one replica has no band. Give 100, or at least 2.")
+    check_cluster(scheduler)
     t0 = lha.load(source, members=[0]) if (source := runcard.t0_set()) else None
     likelihood = Likelihood(runcard.data, runcard.theory_folder())
     form = chosen_form(runcard, form)

@@ -20,6 +20,7 @@ from gridtool.studies.hopscotch_scan import Hopscotch, hopscotch, read_hopscotch
 from gridtool.studies.overfitting import SavedFit, fit_folder
 from gridtool.studies.paper.card import Longer, StudyCard, read_card
 from gridtool.studies.paper.result import HIGGS, Fitted, HopscotchStudy, Sample
+from gridtool.workers import check_cluster
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +49,7 @@ def hopscotch_study(
     settings = given.runcard if given else read_runcard(card.runcard).override(theory=card.theory)
     settings = settings.override(replicas=None if given else card.replicas, seed=None if given else card.seed)
     _check(card, settings)
+    check_cluster(scheduler)
 
     with StudyFolder.opened(output, KIND, _identity(card, settings, given), force) as study:
         if given is None:

@@ -21,15 +21,13 @@ def _pair(given: Any) -> Any:
     return (given[0], given[-1]) if isinstance(given, list | tuple) else (given, given)
 
 
-def _among(words: Any) -> BeforeValidator:
-    def listed(given: Any) -> Any:
-        if not (entries := given if isinstance(given, list | tuple) else [given]):
-            raise ValueError(f"the list is empty. Choose among {', '.join(get_args(words))}.")
-        return list(dict.fromkeys(spelling(str(each), get_args(words)) for each in entries))
-
-    return BeforeValidator(listed)
+def _listed(given: Any) -> Any:
+    if not (entries := given if isinstance(given, list | tuple) else [given]):
+        raise ValueError("the list is empty. Give some choices, or remove the key.")
+    return entries
 
 
+_CHOICES = BeforeValidator(_listed), AfterValidator(lambda words: tuple(dict.fromkeys(words)))
 _RANGE = BeforeValidator(_pair), AfterValidator(ordered)
 Counts = Annotated[tuple[Count, Count], *_RANGE]
 Positives = Annotated[tuple[Positive, Positive], *_RANGE]
@@ -44,9 +42,9 @@ class Space(Settings):
 
     layers: Counts | None = None
     nodes: Counts | None = None
-    activation: Annotated[tuple[Activation, ...], _among(Activation)] | None = None
-    initializer: Annotated[tuple[Initializer, ...], _among(Initializer)] | None = None
-    optimizer: Annotated[tuple[Optimizer, ...], _among(Optimizer)] | None = None
+    activation: Annotated[tuple[Activation, ...], *_CHOICES] | None = None
+    initializer: Annotated[tuple[Initializer, ...], *_CHOICES] | None = None
+    optimizer: Annotated[tuple[Optimizer, ...], *_CHOICES] | None = None
     learning_rate: Positives | None = None
     clipnorm: Positives | None = None
     epochs: Counts | None = None
