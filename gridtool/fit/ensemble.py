@@ -12,6 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from gridtool.common.arrays import Floats, Ints
+from gridtool.common.memory import release_memory
 from gridtool.common.progress import progress
 from gridtool.common.threads import on_all_cores
 from gridtool.evolution import EVOLUTION_BASIS, FROM_EVOLUTION, SET_X, evolve
@@ -99,6 +100,7 @@ def train_with(
     while True:
         _train_all(trainer, replicas, lambda now: checkpoint(now, time.monotonic() - began), title)
         seconds = time.monotonic() - began
+        release_memory()
         for rows in _parts(np.arange(len(records), len(replicas.stretch))):
             records += _assess(problem, replicas, rows)
         by_fit = [_judged([r for r in records if r.fit == fit], wanted) for fit in fits]
@@ -164,9 +166,13 @@ def _assess(problem: Problem, replicas: Replicas, rows: Ints) -> list[ReplicaRec
         arcs = vetoes.arc_lengths(flavours(vetoes.SMOOTH, vetoes.ARC_X))
         small_x = np.abs(flavours(vetoes.INTEGRABLE, vetoes.INTEGRABILITY_X)).sum(axis=-1)
     residuals = tf.constant(predictions - [draw.pseudodata for draw in draws])
-    held_out = stack(on_all_cores(splitter.hold_out, [draw.trains for draw in draws]), np.float64)
     rotated = splitter.rotate(residuals, splitter.matrices(np.float64))
-    training, validation = (part.numpy() for part in chi2_parts(rotated, held_out))
+
+    def parts(k: int) -> tuple[tf.Tensor, tf.Tensor]:
+        own = [(r[k : k + 1], u[k : k + 1]) for r, u in rotated]
+        return chi2_parts(own, stack([splitter.hold_out(draws[k].trains)], np.float64))
+
+    training, validation = np.array(on_all_cores(parts, range(len(rows))))[..., 0].T
     return [
         ReplicaRecord(
             replica=int(row + 1),

@@ -42,12 +42,16 @@ def _smooth_moves(ranges: Floats, x: Floats) -> Floats:
 
 
 class Objective:
-    """The chi2 of the two parts, training first. `bent` are the observables whose predictions are features."""
+    """The chi2 of the two parts, training first. `bent` are the observables whose predictions are features.
+
+    An anchor takes `products` numbers for each replica from the hadronic tables.
+    """
 
     def __init__(self, problem: Problem) -> None:
         likelihood, network = problem.likelihood, problem.parametrisation
         self._splitter, self._matrices = problem.splitter, problem.splitter.matrices(np.float32)
         self._predictor = Predictor(likelihood.observables, network.flavours, problem.sampling)
+        self.products = self._predictor.polynomials.products
         reference = tf.constant(problem.reference().reshape(1, -1), tf.float32)
         moves = _MOVE * prefactor(network.ranges.mean(axis=-1), problem.sampling.x)
 

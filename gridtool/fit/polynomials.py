@@ -60,6 +60,7 @@ class Polynomials:
                 self._sectors[-1][1].append(tf.constant(forms.transpose(1, 0, 2).reshape(forms.shape[1], -1)))
                 owners.append(rows)
         self._sizes, self._owners = [len(rows) for rows in owners], np.concatenate(owners).astype(np.int32)
+        self.products = sum(forms.shape[1] for _, parts in self._sectors for forms in parts)
         self._terms = _sources(self._owners, bins)
         self._slots = _sources(np.concatenate([np.arange(size), *sectors]), size)
 

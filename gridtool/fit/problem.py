@@ -22,9 +22,13 @@ _SUM_RULE_KNOTS = np.concatenate([np.geomspace(1e-9, TABLE_X[0], 7)[:-1], TABLE_
 
 @dataclass(frozen=True)
 class Draw:
-    """All that is random about a replica. `trains[point]` masks eigenmodes in the diagonal basis."""
+    """All that is random about a replica. `trains[point]` masks eigenmodes in the diagonal basis.
+
+    One that `validates` is stopped by the other points, and any other by those it trains on.
+    """
 
     trains: Bools
+    validates: bool
     pseudodata: Floats
     weights: Floats
     exponents: Floats
@@ -99,4 +103,5 @@ class Problem:
                 f"Replica {replica} has no data to train on. Add data, or raise the training fraction."
             )
         pseudodata = data if self._noise is None else data + self._noise.sample(noise)
-        return Draw(trains, pseudodata, *self.parametrisation.draw(network))
+        validates = training.stopping and not trains.all()
+        return Draw(trains, validates, pseudodata, *self.parametrisation.draw(network))

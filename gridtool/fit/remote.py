@@ -13,9 +13,10 @@ from functools import cached_property
 import numpy as np
 
 from gridtool.common.arrays import Ints
+from gridtool.fit.devices import BATCH
 from gridtool.fit.problem import Problem
-from gridtool.fit.state import Replicas
-from gridtool.fit.trainer import BATCH, Trainer, _assign, _rows
+from gridtool.fit.state import Replicas, put_rows, rows_of
+from gridtool.fit.trainer import Trainer
 from gridtool.workers import Cluster, Jobs, Workers
 
 # In seconds.
@@ -84,13 +85,13 @@ class RemoteTrainer:
         count = len(replicas.number) + len(fits)
         if (lacking := count - len(self._all.number)) > 0:
             self._all = self._local.extend(self._all, fits[-lacking:])
-        return _rows(self._all, np.arange(count))
+        return rows_of(self._all, np.arange(count))
 
     def round(self, replicas: Replicas) -> None:
         """Keep every worker busy until some come back with their replicas, which are updated in place."""
         rows = np.arange(len(replicas.number))
         if self._all is None:
-            self._all = _rows(replicas, rows)
+            self._all = rows_of(replicas, rows)
         returned: list[tuple[Ints, Replicas]] = []
         while not returned:
             self._hand_out()
@@ -98,9 +99,9 @@ class RemoteTrainer:
         for share, trained in returned:
             # An overdue share may have been given to another worker as well.
             further = (trained.rounds > self._all.rounds[share]) & ~self._all.state.stopped[share]
-            _assign(self._all, share[further], _rows(trained, further))
+            put_rows(self._all, share[further], rows_of(trained, further))
             self._all.in_batch[share] &= trained.in_batch
-        _assign(replicas, rows, _rows(self._all, rows))
+        put_rows(replicas, rows, rows_of(self._all, rows))
         replicas.in_batch[:] = False  # A checkpoint may be resumed on one machine, with one batch.
         self._hand_out()
 
@@ -119,7 +120,7 @@ class RemoteTrainer:
             share = self._shares[worker] = self._share(self._all, worker, fair, overdue)
             if len(share):
                 seconds = _TURN if len(share) > _FEW else _LAST_TURN
-                self._jobs.start(worker, share, Station.turn, _rows(self._all, share), seconds)
+                self._jobs.start(worker, share, Station.turn, rows_of(self._all, share), seconds)
 
     def _share(self, replicas: Replicas, worker: str, fair: int, overdue: list[str]) -> Ints:
         """A worker's rows: the same as before, unless they are too many, or others wait."""

@@ -8,7 +8,7 @@ With C the covariance, P its inverse, V the validation points and u = P r,
 each with its part's own covariance. So a replica needs inverses only of the size of its validation part.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,6 +80,16 @@ def stack(replicas: Sequence[list[HeldOut]], dtype: type) -> list[HeldOut]:
             points[k, : len(held)], roots[:, k, : len(held), : len(held)] = held, factors
         stacked.append(HeldOut(tf.constant(points), tf.constant(roots[0]), tf.constant(roots[1])))
     return stacked
+
+
+def unstacked(stacked: Sequence[HeldOut], replicas: Sequence[list[HeldOut]]) -> Iterator[list[HeldOut]]:
+    """`replicas` again, with their factors as views of what `stack` made of them."""
+    roots = [(np.asarray(group.precision_root), np.asarray(group.covariance_root)) for group in stacked]
+    for k, parts in enumerate(replicas):
+        yield [
+            HeldOut(points, *(root[k, : len(points), : len(points)] for root in pair))
+            for (points, *_), pair in zip(parts, roots, strict=True)
+        ]
 
 
 def chi2_parts(rotated: Sequence[Any], held_out: Sequence[HeldOut]) -> tuple[tf.Tensor, tf.Tensor]:

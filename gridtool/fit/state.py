@@ -1,5 +1,6 @@
 """All that changes as replicas train, as arrays whose first axis is the replica. A checkpoint holds just this."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -63,6 +64,29 @@ class Replicas(NamedTuple):
 
 
 _NAMES = (*State._fields, *Anchor._fields, *Replicas._fields[2:])
+
+
+def rows_of(arrays: Any, rows: Any) -> Any:
+    """Some replicas of an array, or of a `State`, an `Anchor` or `Replicas`."""
+    return (
+        type(arrays)(*(rows_of(part, rows) for part in arrays)) if isinstance(arrays, tuple) else arrays[rows]
+    )
+
+
+def put_rows(arrays: Any, rows: Any, values: Any) -> None:
+    """The inverse of `rows_of`, in place."""
+    if isinstance(arrays, tuple):
+        for part, value in zip(arrays, values, strict=True):
+            put_rows(part, rows, value)
+    else:
+        arrays[rows] = values
+
+
+def joined(parts: Sequence[Any]) -> Any:
+    """The replicas of all `parts`, one after another."""
+    if isinstance(parts[0], tuple):
+        return type(parts[0])(*map(joined, zip(*parts, strict=True)))
+    return np.concatenate(parts)
 
 
 def save_checkpoint(path: Path, replicas: Replicas, seconds: float) -> None:

@@ -43,17 +43,48 @@ def test_regrouped_tables_give_the_same_predictions_and_gradients(global_problem
     )
 
 
-def test_the_model_gives_the_exact_chi2_at_each_best_epoch(global_problem):
+@pytest.fixture(scope="module")
+def global_trainer(global_problem):
+    return Trainer(global_problem)
+
+
+def test_the_model_gives_the_exact_chi2_and_positivity_at_each_best_epoch(global_problem, global_trainer):
     """Training checks a stretch only at its end, and the best epochs lie in between."""
-    trainer = Trainer(global_problem)
-    replicas = trainer.extend(None, [0] * 16)
+    replicas = global_trainer.extend(None, [0] * 16)
     while replicas.state.stopped.sum() < 14:
-        trainer.round(replicas)
+        global_trainer.round(replicas)
     rows = np.flatnonzero(replicas.state.best_epoch >= 0)
     exact = [record.chi2_validation for record in _assess(global_problem, replicas, rows)]
     misses = np.abs(exact - replicas.state.best_chi2[rows])
     # In units of chi2, which is about 1,700 and jumps by tens between epochs.
     assert len(rows) >= 12 and np.median(misses) < 0.3 and misses.max() < 5
+
+    network, state = global_problem.parametrisation, replicas.state
+    values = predict(
+        [constraint.observable for constraint in global_problem.likelihood.positivity],
+        lambda x: (
+            embedding(EVOLUTION_BASIS, network.flavours)
+            @ network.evaluate(state.best_weights[rows], replicas.exponents[rows], x)
+        ),
+    )
+    assert values.min() > -1e-7
+
+
+def test_a_best_epoch_that_fails_positivity_by_the_full_tables_is_taken_back(global_trainer, monkeypatch):
+    replicas = global_trainer.extend(None, [0] * 2)
+    for _ in range(2):
+        global_trainer.round(replicas)
+    batch, advance = global_trainer.batches[0], global_trainer.batches[0].advance
+
+    def claiming_a_best(*inputs):
+        state, chi2 = advance(*inputs)
+        return state._replace(best_epoch=state.epoch, best_weights=-state.weights), chi2
+
+    monkeypatch.setattr(batch, "advance", claiming_a_best)
+    monkeypatch.setattr("gridtool.fit.batch.trusted", lambda before, *_: before.stretch > 0)
+    replicas.stretch[:] = 4
+    global_trainer.round(replicas)
+    assert replicas.stretch.tolist() == [2, 2] and replicas.state.best_epoch.tolist() == [-1, -1]
 
 
 def test_hadronic_training_compiles_with_xla(global_problem, small_problem):

@@ -1,13 +1,16 @@
 """The training loop, on a small DIS fit."""
 
+import pickle
+import subprocess
+import sys
+
 import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 
 from gridtool.evolution import EVOLUTION_BASIS
-from gridtool.fit import stretches
-from gridtool.fit import trainer as trainer_module
+from gridtool.fit import devices, stretches
 from gridtool.fit.flavours import embedding
 from gridtool.fit.trainer import Trainer
 from gridtool.likelihood import predict
@@ -81,7 +84,11 @@ def test_xla_and_the_plain_graph_take_the_same_first_steps_with_no_python(traine
     np.testing.assert_allclose(
         first_steps(compiled, 3).state.weights, first_steps(plain, 3).state.weights, atol=5e-6
     )
-    traced = [f for part in (plain.anchor, plain.advance) for f in part._list_all_concrete_functions()]
+    traced = [
+        f
+        for part in (plain.batches[0].anchor, plain.batches[0].advance)
+        for f in part._list_all_concrete_functions()
+    ]
     graphs = [function.graph.as_graph_def() for function in traced]
     operations = {
         n.op for g in graphs for nodes in (g.node, *(f.node_def for f in g.library.function)) for n in nodes
@@ -112,7 +119,56 @@ def test_a_replica_is_the_same_in_any_batch(trainer):
     np.testing.assert_allclose(alone.anchor.chi2, among.anchor.chi2[:2], rtol=1e-4)
     np.testing.assert_allclose(alone.state.weights, among.state.weights[:2], atol=5e-6)
     one, two = trainer.problem.draw(1), trainer.problem.draw(2)
-    assert all(np.any(getattr(one, name) != getattr(two, name)) for name in vars(one))
+    assert all(np.any(getattr(one, name) != getattr(two, name)) for name in vars(one) if name != "validates")
+
+
+ON_TWO_DEVICES = """
+import pickle, sys
+import gridtool.fit, tensorflow as tf
+cpu = tf.config.list_physical_devices("CPU")[0]
+tf.config.set_visible_devices([], "GPU")
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+from gridtool.fit.trainer import Trainer
+trainer = Trainer(pickle.load(sys.stdin.buffer))
+seen = []
+for batch in trainer.batches:
+    def advance(*inputs, inner=batch.advance):
+        state, chi2 = inner(*inputs)
+        seen.append(chi2.device[-5:])
+        return state, chi2
+    batch.advance = advance
+replicas = trainer.extend(None, [0] * 5)
+for _ in range(6):
+    trainer.round(replicas)
+    replicas.stretch[:] = 1
+early, shares = replicas.state.weights.copy(), [[number for number, _ in b._fixed] for b in trainer.batches]
+while not replicas.state.stopped.all():
+    trainer.round(replicas)
+pickle.dump((early, shares, set(seen), replicas.state.best_epoch), sys.stdout.buffer)
+"""
+
+
+def test_two_devices_share_the_replicas(trainer, small_problem):
+    done = subprocess.run(
+        [sys.executable, "-c", ON_TWO_DEVICES], input=pickle.dumps(small_problem()), capture_output=True
+    )
+    assert done.returncode == 0, done.stderr.decode()
+    weights, shares, used, best_epochs = pickle.loads(done.stdout)
+    assert shares == [[2, 4], [1, 3, 5]] and used == {"CPU:0", "CPU:1"} and (best_epochs >= 0).sum() >= 3
+    np.testing.assert_allclose(weights, first_steps(trainer, 5).state.weights, atol=5e-6)
+
+
+def test_a_card_gets_the_batch_that_its_memory_holds(monkeypatch):
+    assert devices._memory("/device:CPU:0") > 0
+    monkeypatch.setattr(devices, "_memory", lambda name: 10**9)
+    assert devices.sized("/device:GPU:1", 250, 5 * 10**6) == ("/device:GPU:1", 84, 84)
+
+
+def test_without_stopping_the_validation_data_are_never_seen(small_problem):
+    trainer = Trainer(small_problem(training={"stopping": False, "epochs": 600}))
+    replicas = finished(trainer, trainer.extend(None, [0] * 2))
+    assert (replicas.state.epoch == 600).all() and not trainer.problem.draw(1).trains.all()
+    np.testing.assert_array_equal(replicas.anchor.chi2[:, 0], replicas.anchor.chi2[:, 1])
 
 
 def test_a_replica_that_is_not_a_number_leaves_the_others_untouched(trainer):
@@ -132,11 +188,11 @@ def test_a_replica_that_is_not_a_number_leaves_the_others_untouched(trainer):
 
 
 def test_replicas_stop_when_patience_runs_out_and_wait_for_a_place_in_the_batch(trainer, monkeypatch):
-    monkeypatch.setattr(trainer_module, "BATCH", 4)
+    monkeypatch.setattr(trainer.batches[0], "device", trainer.batches[0].device._replace(batch=4))
     replicas, largest = trainer.extend(None, [0] * 8), 0
     while not replicas.state.stopped.all():
         trainer.round(replicas)
-        largest = max(largest, len(trainer._fixed))
+        largest = max(largest, replicas.in_batch.sum())
     state = replicas.state
     passed = state.best_epoch >= 0
     assert largest == 4 and passed.sum() >= 5 and (state.epoch < 1500).any()
