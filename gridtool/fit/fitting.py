@@ -83,6 +83,8 @@ def _complete(
     problem.draw(1)  # Whatever is wrong with the t0 covariance or the split shows before anything is written.
     with run.locked():
         _require_same_settings(run, runcard, inputs)
+        if run.finished:  # By another process, while this one was starting.
+            return
         if not run.started:
             run.start(runcard, inputs)
         problem = tuned(problem, run, iterate_t0=t0 is None, scheduler=scheduler)
