@@ -71,15 +71,13 @@ def write_page(
 ) -> WrittenReport:
     """Write any sections as a report, as `write_report` does those of sets."""
     path, folder = Path(path), check_report(path, force, figures)
-    from gridtool.report.drawing import render
+    from gridtool.report.rendering import render_all
 
     plots = [plot for part in parts for plot in part.plots]
     files: dict[Path, bytes] = {}
     svgs: dict[str, bytes] = {}
     with progress("Drawing the report") as show:
-        for plot in plots:
-            show(len(svgs) / len(plots), plot.name)
-            pictures = render(plot, ("svg", "pdf"), stamp("report"))
+        for plot, pictures in zip(plots, render_all(plots, stamp("report"), show), strict=True):
             svgs[plot.name] = pictures["svg"]
             files[folder / f"{plot.name}.csv"] = plot.csv().encode()
             files[folder / f"{plot.name}.pdf"] = pictures["pdf"]
