@@ -17,6 +17,7 @@ from gridtool.inference import resampling
 from gridtool.inference.minimum import minimise
 from gridtool.likelihood import Likelihood
 from gridtool.studies.compared import read_form_fit
+from gridtool.studies.compared.fitting import written
 from gridtool.studies.compared.parametric import Parametric, chosen_form
 from gridtool.studies.compared.result import PARAMETRIC, ROWS, Band, X
 
@@ -57,23 +58,23 @@ def priors(folder, runcard):
     """Each method with priors of twice the width, and another seed."""
     problem, rows = parametric(changed(runcard, methods={"prior_scale": 2}).override(seed=2)), []
     for method in PARAMETRIC:
-        result = problem.run(method)
-        widths, shifts = band(problem, result).against(read_form_fit(folder / method).band)
+        done = written(problem, method, Path(f"{folder}-checks") / f"wide-{method}")
+        widths, shifts = done.band.against(read_form_fit(folder / method).band)
         moves = np.abs(widths - 1)
         rows.append([method, *figures(np.median(moves), moves.max(), np.median(shifts), shifts.max())])
-        print(result.summary, result.problems)
+        print(done.result.summary, done.problems)
     print_table(["doubled priors", "median change of width", "largest", "median shift", "largest"], rows)
 
 
 def fraction(folder, runcard):
-    """Resampling on a part of the data: a linear model gives a ratio of sqrt((2 - f) / f)."""
+    """Resampling on a part of the data: points of equal weight would give a ratio of sqrt(2 / f - 1)."""
     problem, whole, rows = parametric(runcard), read_form_fit(folder / "resampling").band, []
     model = problem.predictions.model(problem.covariance, compressed=False)
     for share in (0.3, 0.6, 0.9):
         result = resampling(model, replicas=200, fraction=share)
         widths, shifts = band(problem, result).against(whole)
         rows.append([f"{share}", *figures(np.median(widths), (2 / share - 1) ** 0.5, np.median(shifts))])
-    print_table(["fraction", "width", "if linear", "shift"], rows)
+    print_table(["fraction", "width", "if equal", "shift"], rows)
 
 
 def network(folder, runcard):

@@ -1,33 +1,54 @@
 """`gridtool methods`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from gridtool.cli import _shared
 
 
-@click.command()
-@click.option("--toy", is_flag=True, help="Use the toy model of two PDFs and four parameters.")
-@_shared.output
-@click.option("--replicas", type=click.IntRange(2), help="Of the network; by default 256 for the toy.")
-@click.option("--datasets", type=click.IntRange(2), help="For the toy's coverage; by default 200.")
-@click.option("--seed", type=click.IntRange(0), help="Of the data and of every method; by default 1.")
-@_shared.force
-@_shared.as_json
-def command(toy: bool, output: Path, force: bool, as_json: bool, **options: int | None) -> None:
-    """Compare uncertainty methods on one likelihood: Hessian, resampling, HMC, nested sampling and networks.
-
-    Exits with 1 if any band is not sound. Run the same command again to resume a study that was stopped.
-    """
+def _toy(**options: Any) -> tuple[Any, Any]:
     from gridtool.report.toy import write_toy_report
     from gridtool.studies.toy import toy_methods
 
-    if not toy:
-        raise click.UsageError("Add --toy.")
+    return (result := toy_methods(**options)), write_toy_report(result)
+
+
+def _measured(**options: Any) -> tuple[Any, Any]:
+    from gridtool.report.compared import write_comparison_report
+    from gridtool.studies.compared import compare_methods
+
+    return (result := compare_methods(**options)), write_comparison_report(result)
+
+
+@click.command()
+@_shared.runcard
+@click.option("--toy", is_flag=True, help="Use the toy model of two PDFs and four parameters.")
+@_shared.output
+@_shared.theory
+@click.option(
+    "--replicas", type=click.IntRange(2), help="Of each set; or of the toy's network, by default 256."
+)
+@click.option(
+    "--epochs", type=click.IntRange(1), help="The most that the network trains for on measured data."
+)
+@click.option("--datasets", type=click.IntRange(2), help="For the toy's coverage; by default 200.")
+@click.option("--seed", type=click.IntRange(0), help="Of every method, and of the toy's data; by default 1.")
+@_shared.scheduler
+@_shared.force
+@_shared.as_json
+def command(toy: bool, as_json: bool, **options: Any) -> None:
+    """Compare uncertainty methods on one likelihood: Hessian, resampling, HMC, nested sampling and networks.
+
+    Each fits the data of RUNCARD, by default the DIS data that ship, and writes a set; or the toy model.
+    Exits with 1 if any band is not sound. Run the same command again to resume a study that was stopped.
+    """
     given = {key: value for key, value in options.items() if value is not None}
-    result = toy_methods(output, force=force, **given)
-    report = write_toy_report(result)
+    for key in given.keys() & ({"runcard", "theory", "epochs", "scheduler"} if toy else {"datasets"}):
+        name = "RUNCARD" if key == "runcard" else f"--{key}"
+        raise click.UsageError(f"{name} has no effect {'with' if toy else 'without'} --toy. Leave it out.")
+    result, report = (_toy if toy else _measured)(**given)
     if as_json:
         _shared.print_json({**result.as_dict(), "report": str(report.path)})
     else:
