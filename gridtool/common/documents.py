@@ -26,7 +26,7 @@ class Loader(yaml.CSafeLoader):
     _depth = 0
 
     def descend_resolver(self, parent: yaml.Node, _: object) -> None:
-        """Called on the way into each node by libyaml's composer, whose recursion has no limit of its own."""
+        """Called by the composer on the way into each node."""
         if self._depth > limits.YAML_DEPTH:
             raise _fault(_TOO_DEEP, parent)
         self._depth += 1
@@ -93,7 +93,9 @@ def parse_yaml(content: bytes, source: object, loader: type[Loader] = StrictLoad
         return reader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{source}{line}: {error.problem}. Correct the YAML there.") from None
+        odd = b"\t" in content or "\N{NO-BREAK SPACE}".encode() in content
+        hint = ", with plain spaces for any tabs or no-break spaces" if odd else ""
+        raise InputError(f"{source}{line}: {error.problem}. Correct the YAML there{hint}.") from None
     except yaml.YAMLError as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{source} is not YAML text ({cause}). Save it as plain UTF-8.") from None

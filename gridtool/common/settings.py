@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic.fields import FieldInfo
 
 from gridtool.common.documents import read_yaml
 from gridtool.common.errors import InputError, did_you_mean
@@ -17,12 +18,13 @@ Model = TypeVar("Model", bound=BaseModel)
 def spelling(word: Any, choices: Iterable[object]) -> Any:
     """The first choice that is `word`, or else that differs from it only in case and outer blanks, or else `word`.
 
-    >>> spelling(" NADAM", ["Adam", "Nadam"]), spelling("SGD", ["Adam"])
-    ('Nadam', 'SGD')
+    >>> spelling(" NADAM", ["Adam", "Nadam"]), spelling("2", [1, 2]), spelling("SGD", ["Adam"])
+    ('Nadam', 2, 'SGD')
     """
-    if not isinstance(word, str) or word in (words := [each for each in choices if isinstance(each, str)]):
+    if not isinstance(word, str) or word in (choices := list(choices)):
         return word
-    return next((each for each in words if each.casefold() == word.strip().casefold()), word)
+    plain = word.strip().casefold()
+    return next((each for each in choices if each is not None and str(each).casefold() == plain), word)
 
 
 def respelled(keys: Mapping[Any, Any], known: Iterable[str]) -> dict[Any, Any]:
@@ -49,6 +51,14 @@ def _choices(model: type[BaseModel]) -> dict[str, tuple[object, ...]]:
     return {key: _words(field.annotation) for key, field in named.items()}
 
 
+def _may_be_empty(field: FieldInfo | None) -> bool:
+    """Whether a key with no value stands for its default: a section, a list or free text, but no number or choice."""
+    return field is not None and (
+        field.annotation is str
+        or isinstance(field.get_default(call_default_factory=True), BaseModel | tuple | dict)
+    )
+
+
 class Settings(BaseModel):
     """Frozen settings that refuse an unknown key and suggest the right one. An empty section has its defaults.
 
@@ -68,16 +78,13 @@ class Settings(BaseModel):
         if not isinstance(data, dict):
             return data
         known, kept = _choices(cls), {}
-        sections = {
-            n for n, field in cls.model_fields.items() if isinstance(field.default, BaseModel | tuple)
-        }
         for key, value in respelled(data, known).items():
             if key not in known:
                 remedy = did_you_mean(str(key), sorted(known)) or f" Known: {', '.join(sorted(known))}."
                 raise ValueError(f"unknown key '{key}'.{remedy}")
             if known[key] and isinstance(value, list | tuple):
                 kept[key] = [spelling(each, known[key]) for each in value]
-            elif value is not None or key not in sections:
+            elif value is not None or not _may_be_empty(cls.model_fields.get(key)):
                 kept[key] = spelling(value, known[key])
         for name, field in cls.model_fields.items():
             if field.alias != name and {name, field.alias} <= kept.keys():

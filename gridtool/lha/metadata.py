@@ -21,6 +21,7 @@ GLUON = 21
 _lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Text = Annotated[str, BeforeValidator(lambda v: ", ".join(map(str, v)) if isinstance(v, list) else str(v))]
 Scheme = Annotated[str, _lower]
+Mass = Annotated[float, Field(gt=-1e100, lt=1e100)]
 
 
 class Metadata(BaseModel):
@@ -43,7 +44,7 @@ class Metadata(BaseModel):
     num_members: int | None = Field(default=None, alias="NumMembers", ge=1, le=MEMBERS)
     particle: int = Field(default=2212, alias="Particle")
     flavors: tuple[int, ...] | None = Field(default=None, alias="Flavors")
-    order_qcd: int | None = Field(default=None, alias="OrderQCD", ge=0)
+    order_qcd: int | None = Field(default=None, alias="OrderQCD", ge=0, le=9)
     flavor_scheme: Scheme = Field(default="variable", alias="FlavorScheme")
     num_flavors: int | None = Field(default=None, alias="NumFlavors")
     error_type: Annotated[str, _lower] | None = Field(default=None, alias="ErrorType")
@@ -59,13 +60,13 @@ class Metadata(BaseModel):
     x_max: float | None = Field(default=None, alias="XMax")
     q_min: float | None = Field(default=None, alias="QMin")
     q_max: float | None = Field(default=None, alias="QMax")
-    mz: float = Field(default=91.1876, alias="MZ")
-    m_down: float = Field(default=0.005, alias="MDown")
-    m_up: float = Field(default=0.002, alias="MUp")
-    m_strange: float = Field(default=0.1, alias="MStrange")
-    m_charm: float = Field(default=1.29, alias="MCharm")
-    m_bottom: float = Field(default=4.19, alias="MBottom")
-    m_top: float = Field(default=172.9, alias="MTop")
+    mz: float = Field(default=91.1876, alias="MZ", ge=1, le=1e4)
+    m_down: Mass = Field(default=0.005, alias="MDown")
+    m_up: Mass = Field(default=0.002, alias="MUp")
+    m_strange: Mass = Field(default=0.1, alias="MStrange")
+    m_charm: Mass = Field(default=1.29, alias="MCharm")
+    m_bottom: Mass = Field(default=4.19, alias="MBottom")
+    m_top: Mass = Field(default=172.9, alias="MTop")
     alphas_mz: float | None = Field(default=None, alias="AlphaS_MZ")
     alphas_order_qcd: int | None = Field(default=None, alias="AlphaS_OrderQCD", ge=0)
     alphas_flavor_scheme: Scheme | None = Field(default=None, alias="AlphaS_FlavorScheme")

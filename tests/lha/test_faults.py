@@ -15,6 +15,10 @@ from gridtool.common.folders import recover
 from gridtool.lha import check_output, load, write
 
 
+def names(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
 @pytest.fixture(scope="module")
 def source(toy, tmp_path_factory):
     return write(toy(4, x_knots=4), tmp_path_factory.mktemp("source") / "toy")
@@ -30,7 +34,7 @@ def test_a_command_that_writes_a_set_can_stop_at_any_step(before, faults, source
         mine = ["out/notes.txt"]
     command = ("extract", source, "2", "-o", folder, *["--force"] * len(mine))
     assert faults.check(*command, mark="out/out.info", mine=mine) > 5
-    assert os.listdir(faults.root) == ["out"]
+    assert names(faults.root) == ["out"]
 
 
 def test_an_old_set_that_was_set_aside_is_not_taken_for_waste(toy, folder):
@@ -56,7 +60,7 @@ def test_runs_that_write_one_set_at_once_take_turns(exists, force, toy, tmp_path
     found = load(folder)
     winner = next(pdf for pdf, run in zip(sets, runs, strict=True) if len(pdf) == len(found) and run.result())
     assert found.blocks[0].xf == pytest.approx(winner.blocks[0].xf, rel=1e-8)
-    assert len(os.listdir(folder)) == len(found) + 1 and os.listdir(tmp_path) == ["toy"]
+    assert len(names(folder)) == len(found) + 1 and names(tmp_path) == ["toy"]
 
 
 # Forks a writer for each line that it reads, and answers with its process ID, and again when it is dead.
@@ -92,4 +96,4 @@ def test_real_kills_leave_the_old_set_or_the_new(toy, folder, source):
             recover(folder)
             assert load(folder).digest() in wholes and (folder / "notes.txt").read_text() == "mine"
     write(toy(), folder, force=True)
-    assert sorted(os.listdir(folder.parent)) == ["other", "toy"]
+    assert names(folder.parent) == ["other", "toy"]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from gridtool.common.errors import InputError
-from gridtool.lha import load, write
+from gridtool.lha import check, load, write
 
 
 @pytest.fixture
@@ -110,3 +110,12 @@ def test_a_set_prints_as_a_summary(folder):
         "  Q (GeV)   1.5 | 4.5 | 1000, 11 knots",
         "  QCD       NNLO, alpha_s(91.2 GeV) = 0.118",
     ]
+
+
+def test_keys_in_another_case_are_read_and_check_says_that_lhapdf_ignores_them(toy, tmp_path):
+    folder = write(toy(force_positive=1, reference="2109.02650"), tmp_path / "toy")
+    clean, info = load(folder).metadata, folder / "toy.info"
+    text = info.read_text().replace('"2109.02650"', "2109.02650").replace("lhagrid1", "LHAgrid1")
+    info.write_text(text.replace("ForcePositive", "forcepositive").replace("AlphaS_Qs", "ALPHAS_QS"))
+    assert load(folder).metadata == clean
+    assert ["Write ForcePositive" in problem for problem in check(folder).problems] == [True, False]
