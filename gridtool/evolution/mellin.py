@@ -6,6 +6,7 @@ the knots' values with weights that are known in closed form, and that do not de
 """
 
 from functools import lru_cache
+from itertools import pairwise
 from math import comb, factorial
 
 import numpy as np
@@ -19,6 +20,8 @@ Complexes = NDArray[np.complex128]
 
 _REACH = 1e5
 _SMALLEST_STEP = 30 / _REACH  # in ln x: x^-M must die out between neighbouring knots
+_BANDS = (0, 10, 40)  # where the bands of input knots start
+_DEAD = -60.0  # the logarithm of an x^-M that no longer counts
 _POWERS = np.arange(DEGREE + 1)
 
 
@@ -69,25 +72,36 @@ def _interval(log_nodes: Floats, width: float, causal: bool) -> tuple[Complexes,
 
 _U, _DU = gauss(np.array([0.0, 1.0]), 16)
 _FADE = _fade(MOMENTS - 1)
+_TURNED = _MEASURE / (1j * np.pi)  # Im(w K) is the real dot product of K with conj(w / i).
 
 
 @lru_cache(maxsize=2)
-def _weights(knots: tuple[float, ...], causal: bool) -> list[Floats]:
-    """For each output knot but the last, `[input knot, 2 N]`, from the first input knot that it needs."""
+def _weights(knots: tuple[float, ...], causal: bool) -> list[tuple[int, slice, Floats]]:
+    """Each output knot but the last, with some of its input knots and their weights `[input knot, 2 N]`.
+
+    The weights of distant knots die out early along the contour, and end there.
+    """
     log_x, used = np.log(knots), stencils(len(knots))
     beyond = np.zeros((len(knots), len(MOMENTS)), complex)
     blocks = []
     for knot in reversed(range(len(knots) - 1)):
         width, first = log_x[knot + 1] - log_x[knot], used[knot, 0]
         whole, own = _interval(log_x[used[knot]] - log_x[knot], width, causal)
-        beyond[first:] *= np.exp((MOMENTS - 1) * width)
-        beyond[np.abs(beyond.real) < 1e-100] = 0  # subnormal numbers would slow every product
-        block = beyond[first:].copy()
-        block[: DEGREE + 1] += own
+        step = np.exp((MOMENTS - 1) * width)
+        for start, end in pairwise([*(first + n for n in _BANDS if first + n < len(knots)), len(knots)]):
+            distance = log_x[max(start - DEGREE, knot)] - log_x[knot]
+            alive = np.count_nonzero((MOMENTS.real - 1) * distance > _DEAD)
+            beyond[start:end, alive:] = 0
+            band = beyond[start:end, :alive]
+            band *= step[:alive]
+            block = band * _TURNED[:alive]
+            if start == first:
+                band[np.abs(band.real) < 1e-100] = 0  # subnormal numbers would slow every product
+                block[np.abs(block.real) < 1e-100] = 0
+                block[: DEGREE + 1] += own * _TURNED
+            blocks.append((knot, slice(start, end), np.conj(block, out=block).view(float)))
         beyond[used[knot]] += whole
-        # Im(w K) is the real dot product of K with i conj(w).
-        blocks.append((1j * np.conj(block * _MEASURE) / np.pi).view(float))
-    return blocks[::-1]
+    return blocks
 
 
 def check_knots(x: Floats) -> None:
@@ -107,8 +121,8 @@ def invert(moments: Complexes, x: Floats, causal: bool = True) -> Floats:
     """
     flat = np.ascontiguousarray(moments, complex).reshape(-1, len(MOMENTS))
     kernels = np.zeros((len(flat), len(x), len(x)))
-    for knot, block in enumerate(_weights(tuple(x), causal)):
-        kernels[:, knot, -len(block) :] = flat.view(float) @ block.T
+    for knot, inputs, block in _weights(tuple(x), causal):
+        np.matmul(flat.view(float)[:, : block.shape[1]], block.T, out=kernels[:, knot, inputs])
     constant = np.abs(flat - flat[:, :1]).max(axis=1) < 1e-12
     kernels[constant] = flat[constant, 0].real.round(12)[:, None, None] * np.eye(len(x))
     return kernels.reshape(*moments.shape[:-1], len(x), len(x))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from gridtool.common.arrays import Floats, Ints
 from gridtool.common.errors import InputError
-from gridtool.common.threads import one_blas_thread
+from gridtool.common.threads import on_all_cores, one_blas_thread
 from gridtool.evolution import flavours, moments, solutions
 from gridtool.evolution.bases import PIDS
 from gridtool.evolution.card import TheoryCard
@@ -17,6 +17,7 @@ from gridtool.evolution.flavours import MellinOperator
 from gridtool.evolution.mellin import MOMENTS, check_knots, invert
 
 _KERNEL_ENTRIES = 2**22  # how many numbers `Evolution.apply` holds at once in its kernels
+_MEMBERS = 51  # how many a thread evolves at once
 
 
 @dataclass(frozen=True)
@@ -35,16 +36,27 @@ class Operators:
     def __getitem__(self, scale: int) -> Floats:
         return np.tensordot(self.flavours, self.kernels[scale], (0, 0)).transpose(0, 2, 1, 3)
 
-    def apply(self, xf: Floats) -> Floats:
-        """`xf[member, pid, x]` at Q0 evolved to `[member, pid, x, scale]`."""
+    def apply(self, xf: Floats, out: Floats | None = None) -> Floats:
+        """`xf[member, pid, x]` at Q0 evolved to `[member, pid, x, scale]`, which is `out` if that is given."""
+        scales, _, knots, _ = self.kernels.shape
+        evolved = np.empty((len(xf), self.flavours.shape[1], knots, scales)) if out is None else out
         # Most flavour matrices have rank one, so few combinations meet each kernel.
-        sources = [flavours.span(matrix) for matrix in self.flavours]
-        evolved = [
-            np.tensordot(np.tensordot(rows, xf, (1, 1)), self.kernels[:, k].transpose(2, 1, 0), 1)
-            for k, (rows, _) in enumerate(sources)
-        ]
-        targets = np.hstack([shares for _, shares in sources])
-        return np.tensordot(targets, np.concatenate(evolved), 1).swapaxes(0, 1)
+        sources, shares = zip(*map(flavours.span, self.flavours), strict=True)
+        targets, ends = np.hstack(shares), np.cumsum([len(rows) for rows in sources])
+        kernels = self.kernels.transpose(1, 2, 0, 3).reshape(len(sources), -1, knots)
+
+        def fill(start: int) -> None:
+            some = xf[start : start + _MEMBERS]
+            parts = np.empty((ends[-1] * len(some), knots * scales))
+            for rows, kernel, part in zip(
+                sources, kernels, np.split(parts, ends[:-1] * len(some)), strict=True
+            ):
+                np.matmul(np.tensordot(rows, some, (1, 1)).reshape(-1, knots), kernel.T, out=part)
+            for member, own in enumerate(parts.reshape(ends[-1], len(some), -1).swapaxes(0, 1), start):
+                evolved[member] = (targets @ own).reshape(-1, knots, scales)
+
+        on_all_cores(fill, range(0, len(xf), _MEMBERS))
+        return evolved
 
 
 class Evolution:
@@ -96,11 +108,11 @@ class Evolution:
         x, (q2, nf) = np.asarray(x, float), self._scales(q2, nf)
         evolved = np.empty((len(xf), len(pids), len(x), len(q2)))
         rows = [PIDS.index(pid) for pid in pids]
-        size = max(_KERNEL_ENTRIES // (16 * len(x) * max(len(x), len(xf))), 1)
+        size = max(_KERNEL_ENTRIES // (16 * len(x) * len(x)), 1)
         for start in range(0, len(q2), size):
             some = slice(start, start + size)
             operators = self.operators(x, q2[some], nf[some])
-            evolved[..., some] = Operators(operators.kernels, operators.flavours[:, rows]).apply(xf)
+            Operators(operators.kernels, operators.flavours[:, rows]).apply(xf, evolved[..., some])
         return evolved
 
     def _scales(self, q2: ArrayLike, nf: ArrayLike | None) -> tuple[Floats, Ints]:
