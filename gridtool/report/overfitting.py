@@ -15,11 +15,11 @@ from gridtool.studies.overfit_metric import OverfitMetric
 from gridtool.studies.overfitting import Overfitting
 
 _BINS = 60
-_ESTIMATES = {"r_o": Label("R_O", r"$R_O$"), "leak": Label("leak")}
+_ESTIMATES = {"r_o": Label("R_O", r"$R_O$"), "leak": Label("leak"), "unshared": Label("unshared")}
 
 
 def metric_plot(metrics: Mapping[Subject, OverfitMetric]) -> Plot:
-    """The bootstrap distributions of R_O, and of its leak term, for each fit."""
+    """The bootstrap distributions of R_O, and of its parts, for each fit."""
     resamples = {key: [getattr(each, key).resamples for each in metrics.values()] for key in _ESTIMATES}
     panels = []
     for key, label in _ESTIMATES.items():
@@ -27,18 +27,26 @@ def metric_plot(metrics: Mapping[Subject, OverfitMetric]) -> Plot:
         middles = (edges[1:] + edges[:-1]) / 2
         series = [
             Series(
-                Label(s.name), middles, np.histogram(own, edges)[0] / len(own), style="bars", colour=s.colour
+                Label(s.name),
+                middles,
+                np.histogram(own, edges)[0].astype(float),
+                style="bars",
+                colour=s.colour,
             )
             for s, own in zip(metrics, resamples[key], strict=True)
         ]
-        panels.append(Panel(label, label, Label("share of resamples"), series))
+        panels.append(Panel(label, label, Label("resamples"), series))
     caption = (
         "R_O is a replica's t0 chi2 per validation point, less its mean against all the replicas' pseudodata on the "
         "same points. It is zero if replicas know nothing of the noise in their validation data. The leak is the one "
-        "term of it that has a mean, so it measures the same with a smaller error. Replicas are resampled."
+        "term of it that has a mean, so it measures the same with a smaller error. Unshared is the leak that "
+        "correlations with the training points do not explain."
     )
-    footer = [f"{s.name}: R_O = {each.r_o}, leak = {each.leak}" for s, each in metrics.items()]
-    return Plot("overfitting", Label("The overfitting metric"), caption, panels, 2, footer)
+    footer = [
+        f"{subject.name}: " + ", ".join(f"{name} = {each}" for name, each in metric.estimates.items())
+        for subject, metric in metrics.items()
+    ]
+    return Plot("overfitting", Label("The overfitting metric"), caption, panels, footer=footer)
 
 
 def kinetic_plot(energies: Mapping[Subject, KineticEnergy]) -> Plot:

@@ -15,6 +15,7 @@ from gridtool.report.plane import Cloud, Plane, colourings
 from gridtool.report.plots import Label, Panel, Plot, Series
 from gridtool.report.subjects import Fit, Subject
 from gridtool.report.writing import WrittenReport, write_page
+from gridtool.studies.overfit_metric import ESTIMATES
 from gridtool.studies.paper.result import HEADER, HIGGS, HopscotchStudy
 
 _GLUON, _V8 = Label("x g", "$xg$"), Label("x V8", "$xV_8$")
@@ -70,14 +71,14 @@ class StudyFigures:
         samples, points, series = self.study.samples, self.study.scan.points, []
         edges = np.histogram_bin_edges(np.concatenate([[*s.chi2, s.central] for s in samples]) / points, 40)
         for colour, sample in enumerate(samples):
-            shares = np.histogram(sample.chi2 / points, edges)[0] / len(sample.chi2)
+            counts = np.histogram(sample.chi2 / points, edges)[0].astype(float)
             name, line = f"{len(sample.chi2)} replicas", np.full(2, sample.central / points)
             series += [
-                Series(Label(name), (edges[1:] + edges[:-1]) / 2, shares, style="bars", colour=colour),
+                Series(Label(name), (edges[1:] + edges[:-1]) / 2, counts, style="bars", colour=colour),
                 Series(
                     Label(f"mean of {name}"),
                     line,
-                    np.array([0, shares.max()]),
+                    np.array([0, counts.max()]),
                     style="contour",
                     colour=colour,
                 ),
@@ -88,7 +89,7 @@ class StudyFigures:
             for each in self.study.figures["samples"]
         ]
         axis = Label("t0 chi2 per point", r"t0 $\chi^2$ per point")
-        panel = Panel(Label(""), axis, Label("share of replicas"), series)
+        panel = Panel(Label(""), axis, Label("replicas"), series)
         caption = "The chi2 to the central data of each replica, and of their mean, which is member 0."
         return _numbered(
             "3.1", Plot("chi2", Label("Replicas against the central data"), caption, [panel], 1, footer)
@@ -180,21 +181,13 @@ def _fits_table(study: HopscotchStudy, figures: StudyFigures) -> Table:
         own, fitted = study.figures[name], getattr(study, name)
         epochs = f"{np.mean([record.best_epoch for record in fitted.records]):.0f}"
         chi2 = f"{own['chi2_t0']:.1f}", f"{own['delta_chi2']:z.1f}"
-        rows.append(
-            (
-                getattr(figures, name).name,
-                own["replicas"],
-                epochs,
-                *chi2,
-                fitted.metric.r_o,
-                fitted.metric.leak,
-            )
-        )
+        estimates = fitted.metric.estimates.values()
+        rows.append((getattr(figures, name).name, own["replicas"], epochs, *chi2, *estimates))
     caption = (
         "chi2 is member 0's, to the central data. Its change is from the mean of as many baseline replicas. "
         "The forced overfit has no validation points, so its R_O is on the points that it trained on."
     )
-    return Table(caption, ("fit", "replicas", "mean best epoch", "chi2", "change", "R_O", "leak"), rows)
+    return Table(caption, ("fit", "replicas", "mean best epoch", "chi2", "change", *ESTIMATES.values()), rows)
 
 
 def study_sections(study: HopscotchStudy) -> list[Section]:

@@ -7,19 +7,22 @@ of replica j, and chi2_k the chi2 per point on replica k's validation points wit
 
 Of the terms in this difference only one has a mean: the product of T_k with the noise in F_k. `leak` is that term
 alone, with the mean prediction taken off T_k. So it estimates the same number without the scatter of the rest.
+`unshared` is the leak of just that part of the noise which the training points do not share through correlations.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 
 from gridtool.common.arrays import Bools, Floats
 from gridtool.common.threads import on_all_cores
 from gridtool.fit.groups import Group, inverse_root
 
 RESAMPLES = 2000
-FIGURES = ("r_o", "r_o_error", "leak", "leak_error")
+ESTIMATES = {"r_o": "R_O", "leak": "leak", "unshared": "unshared"}
+FIGURES = tuple(key for name in ESTIMATES for key in (name, f"{name}_error"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,18 +43,23 @@ class Estimate:
 
 @dataclass(frozen=True, eq=False)
 class OverfitMetric:
-    """R_O and its `leak` term. `chi2[k, j]` is chi2_k(T_k, F_j), over replica k's `points[k]` validation points."""
+    """The three `ESTIMATES`. `chi2[k, j]` is chi2_k(T_k, F_j), over replica k's `points[k]` validation points."""
 
     r_o: Estimate
     leak: Estimate
+    unshared: Estimate
     chi2: Floats
     points: Floats
 
+    @property
+    def estimates(self) -> dict[str, Estimate]:
+        """The estimates under their printed names."""
+        return {text: getattr(self, name) for name, text in ESTIMATES.items()}
+
     def figures(self) -> dict[str, float]:
-        """The two estimates and their errors, under the keys `FIGURES`."""
-        return dict(
-            zip(FIGURES, (self.r_o.value, self.r_o.error, self.leak.value, self.leak.error), strict=True)
-        )
+        """The estimates and their errors, under the keys `FIGURES`."""
+        numbers = (number for each in self.estimates.values() for number in (each.value, each.error))
+        return dict(zip(FIGURES, numbers, strict=True))
 
 
 def overfit_metric(
@@ -62,15 +70,15 @@ def overfit_metric(
     `held[replica, point]` marks the validation points, or eigenmodes, in the basis of the covariance's `groups`.
     """
     count = len(predictions)
-    chi2, leaks = np.zeros((count, count)), np.zeros(count)
+    chi2, leaks = np.zeros((count, count)), np.zeros((count, 2))
     for group in groups:
         residuals, noise = (_rotated(group, each - data) for each in (predictions, pseudodata))
         terms = _independent_terms if group.basis.ndim == 2 else _correlated_terms
-        own_chi2, products = terms(residuals, noise, held[:, group.points], group.covariance)
+        own_chi2, products = terms(residuals, noise, held[:, group.points], group)
         chi2 += own_chi2
         leaks -= 2 * products
     points = held.sum(axis=1).astype(float)
-    chi2, leaks = chi2 / points[:, None], leaks / points
+    chi2, leaks = chi2 / points[:, None], leaks / points[:, None]
 
     # A replica is resampled with its data, so it enters as a row and as a column.
     weights = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), RESAMPLES) / count
@@ -78,7 +86,8 @@ def overfit_metric(
     r_o = Estimate(
         float(own.mean() - chi2.mean()), weights @ own - np.sum((weights @ chi2) * weights, axis=1)
     )
-    return OverfitMetric(r_o, Estimate(float(leaks.mean()), weights @ leaks), chi2, points)
+    leak, unshared = (Estimate(float(each.mean()), weights @ each) for each in leaks.T)
+    return OverfitMetric(r_o, leak, unshared, chi2, points)
 
 
 def _rotated(group: Group, residuals: Floats) -> Floats:
@@ -86,27 +95,29 @@ def _rotated(group: Group, residuals: Floats) -> Floats:
     return own * group.basis if group.basis.ndim == 1 else own @ group.basis
 
 
-def _independent_terms(residuals: Floats, noise: Floats, held: Bools, _: Floats) -> tuple[Floats, Floats]:
-    """The chi2 `[k, j]`, and each replica's deviation from the mean times its noise, if the covariance is 1."""
+def _independent_terms(residuals: Floats, noise: Floats, held: Bools, _: Group) -> tuple[Floats, Floats]:
+    """`chi2[k, j]`, and each replica's deviation from the mean times its noise: `[k, (whole, unshared)]`."""
     masked = held * residuals
     chi2 = np.sum(masked**2, axis=1)[:, None] - 2 * masked @ noise.T + held @ (noise**2).T
-    return chi2, np.sum(held * (residuals - residuals.mean(axis=0)) * noise, axis=1)
+    return chi2, np.sum(held * (residuals - residuals.mean(axis=0)) * noise, axis=1)[:, None].repeat(2, 1)
 
 
-def _correlated_terms(
-    residuals: Floats, noise: Floats, held: Bools, covariance: Floats
-) -> tuple[Floats, Floats]:
-    """The same for correlated points, where each mask has an inverse covariance of its own."""
+def _correlated_terms(residuals: Floats, noise: Floats, held: Bools, group: Group) -> tuple[Floats, Floats]:
+    """The same for correlated points, where each mask has an inverse covariance of its own.
+
+    With P the inverse covariance, the noise e on the points V, less its regression on the rest, is P_VV^-1 (P e)_V.
+    """
     deviations, columns = residuals - residuals.mean(axis=0), np.ascontiguousarray(noise.T)
+    weighted = noise @ group.precision
 
-    def one(k: int) -> tuple[Floats, float]:
+    def one(k: int) -> tuple[Floats, Floats]:
         if not len(own := np.flatnonzero(held[k])):
-            return np.zeros(len(noise)), 0.0
-        root = inverse_root(covariance[np.ix_(own, own)])
-        white = root @ columns[own]
-        product = float(white[:, k] @ (root @ deviations[k, own]))
-        white -= (root @ residuals[k, own])[:, None]
-        return np.einsum("pj,pj->j", white, white), product
+            return np.zeros(len(noise)), np.zeros(2)
+        root = inverse_root(group.covariance[np.ix_(own, own)])
+        unshared = cho_solve(cho_factor(group.precision[np.ix_(own, own)]), weighted[k, own])
+        white = root @ (columns[own] - residuals[k, own, None])
+        products = np.array([noise[k, own], unshared]) @ root.T @ (root @ deviations[k, own])
+        return np.einsum("pj,pj->j", white, white), products
 
     chi2, products = zip(*on_all_cores(one, range(len(noise))), strict=True)
     return np.array(chi2), np.array(products)

@@ -143,12 +143,12 @@ class Overfitting:
         return {**figures, "replicas": replicas, "kinetic_energy": energy, "warnings": self.notes}
 
     def rows(self) -> list[tuple[str, str]]:
-        """R_O and its leak term, as text."""
+        """R_O and its parts, as text."""
         if self.metric is None:
             return []
         return [
             (name, f"{each} ({each.value / each.error:+.1f} errors from zero)")
-            for name, each in (("R_O", self.metric.r_o), ("leak", self.metric.leak))
+            for name, each in self.metric.estimates.items()
         ]
 
     @property
@@ -159,7 +159,7 @@ class Overfitting:
 
     def __repr__(self) -> str:
         return "\n".join(
-            [self._title, *(f"  {name:5}{text}" for name, text in self.rows()), repr(self.kinetic)]
+            [self._title, *(f"  {name:9}{text}" for name, text in self.rows()), repr(self.kinetic)]
         )
 
     def _repr_html_(self) -> str:

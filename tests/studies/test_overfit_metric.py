@@ -36,17 +36,21 @@ def test_it_is_the_papers_formula(eigenmodes):
     basis = np.eye(size)
     for group in groups if eigenmodes else ():
         basis[np.ix_(group.points, group.points)] = group.basis
-    chi2, leaks = np.empty((count, count)), np.empty(count)
+    chi2, leaks = np.empty((count, count)), np.empty((count, 2))
     for k in range(count):
         pick = basis[:, held[k]]
         weight = pick @ np.linalg.inv(pick.T @ covariance @ pick) @ pick.T / held[k].sum()
         chi2[k] = [(predictions[k] - other) @ weight @ (predictions[k] - other) for other in pseudodata]
-        leaks[k] = -2 * (predictions[k] - predictions.mean(axis=0)) @ weight @ (pseudodata[k] - data)
+        rest, noise = basis[:, ~held[k]], pseudodata[k] - data
+        shared = covariance @ rest @ np.linalg.solve(rest.T @ covariance @ rest, rest.T @ noise)
+        leaks[k] = (
+            -2 * np.array([noise, noise - shared]) @ weight @ (predictions[k] - predictions.mean(axis=0))
+        )
 
     metric = overfit_metric(predictions, pseudodata, data, held, groups)
     assert metric.chi2 == pytest.approx(chi2, rel=1e-9)
     assert metric.r_o.value == pytest.approx(np.mean(np.diag(chi2) - chi2.mean(axis=1)), rel=1e-9)
-    assert metric.leak.value == pytest.approx(leaks.mean(), rel=1e-9)
+    assert [metric.leak.value, metric.unshared.value] == pytest.approx(leaks.mean(axis=0), rel=1e-9)
 
 
 @pytest.mark.parametrize("trained_on_all", [False, True])
@@ -60,3 +64,16 @@ def test_means_and_errors_over_many_linear_fits(trained_on_all):
         assert abs(values.mean() - expected) < 3 * values.std() / np.sqrt(experiments)
         assert errors[name].mean() == pytest.approx(values.std(), rel=0.15)
     assert errors["leak"].mean() < errors["r_o"].mean() / 2
+
+
+def test_correlations_alone_push_it_below_zero_but_leave_the_unshared_leak():
+    rng, replicas = np.random.default_rng(4), 400
+    design = rng.normal(size=(POINTS, PARAMETERS))
+    covariance = np.eye(POINTS) + design @ design.T
+    noise = rng.multivariate_normal(np.zeros(POINTS), covariance, replicas)
+    held = rng.random((replicas, POINTS)) < 0.25
+    best = [np.linalg.lstsq(design[~out], own[~out])[0] for out, own in zip(held, noise, strict=True)]
+    groups = independent_groups([(np.arange(POINTS), covariance)], eigenmodes=False)
+    metric = overfit_metric(best @ design.T, noise, np.zeros(POINTS), held, groups)
+    assert metric.r_o.value < -10 * metric.r_o.error
+    assert abs(metric.unshared.value) < 3 * metric.unshared.error < -metric.r_o.value / 10

@@ -15,6 +15,7 @@ from gridtool.fit import ReplicaRecord
 from gridtool.lha import PDFSet
 from gridtool.likelihood import initial_values, predict
 from gridtool.studies.hopscotch_scan import Hopscotch
+from gridtool.studies.hopscotch_scan.result import SAMPLE
 from gridtool.studies.kinetic import KineticEnergy, kinetic_energy
 from gridtool.studies.overfit_metric import OverfitMetric
 from gridtool.studies.overfitting import SavedFit
@@ -155,6 +156,9 @@ class HopscotchStudy:
             "hopscotch": {
                 "pdfs": scan.found,
                 "delta_chi2": float(scan.delta_chi2.min()),
+                "delta_chi2_sampled": float(
+                    scan.delta_chi2.min(where=np.equal(scan.roles, SAMPLE), initial=0)
+                ),
                 "outside_higgs_band": int(np.sum(np.abs(scan.pulls[1:, HIGGS]) > 3)),
                 "higgs_pulls": [float(scan.pulls[:, HIGGS].min()), float(scan.pulls[:, HIGGS].max())],
                 "pass_positivity": scan.negative and scan.negative[1:].count(()),
@@ -196,12 +200,12 @@ class HopscotchStudy:
         def outside(key: str) -> str:
             return f"{base[key]} of {base['replicas']}, for {base[f'{key}_expected']:.1f} expected"
 
-        def change(fit: dict[str, Any]) -> str:
-            return f"{fit['delta_chi2']:+.1f}, or {fit['delta_chi2'] / points:+.3f} per point"
+        def change(of: dict[str, Any], key: str = "delta_chi2") -> str:
+            return f"{of[key]:+.1f}, or {of[key] / points:+.3f} per point"
 
         def metric(fitted: Fitted) -> str:
             assert fitted.metric is not None
-            return f"{fitted.metric.r_o}; leak {fitted.metric.leak}"
+            return str(fitted.metric.r_o)
 
         spreads = (level0[part] for part in ("training", "validation"))
         chi2 = ", ".join(f"{each['mean']:.3f} ± {each['spread']:.3f}" for each in spreads if each)
@@ -215,7 +219,13 @@ class HopscotchStudy:
                 f"{scan['outside_higgs_band']} of {scan['pdfs']}",
                 "many of 300",
             ),
-            ("Their best change in chi2", change(scan), "about -40, or -0.01"),
+            ("Their range in Higgs, in sigma", "{:+.1f} to {:+.1f}".format(*scan["higgs_pulls"]), ""),
+            (
+                "Best change in chi2: of those sampled",
+                change(scan, "delta_chi2_sampled"),
+                "about -40, or -0.01",
+            ),
+            ("Best change in chi2: at the minimum", change(scan), ""),
             ("Level 0: training, validation chi2 per point", chi2, "0.03 ± 0.01, 0.04 ± 0.02"),
             (
                 "Level 0: Higgs above the truth's",
