@@ -14,6 +14,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import scipy.special  # noqa: F401  (EKO's formulae would import it inside the time)
 from harness import Row, Time, case, difference, peer, process, timed
 
 from gridtool.evolution import PIDS, SET_X, TABLE_X, Evolution, TheoryCard

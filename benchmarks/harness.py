@@ -122,6 +122,11 @@ def described(pdf: lha.PDFSet) -> str:
     return f"{pdf.name}, {len(pdf):,} members"
 
 
+def scaled(peer: str, used, done: int, wanted: int) -> tuple[str, Time]:
+    """A peer's label and its time for `wanted` members, from what it `used` for `done` of them."""
+    return peer + f", scaled from {done:,}" * (done != wanted), Time(*used).times(wanted / done)
+
+
 def difference(ours, theirs, least=0.0) -> float:
     """The largest relative difference, or absolute where theirs is zero. Sizes under `least` count as that."""
     size = np.maximum(np.abs(theirs), least)

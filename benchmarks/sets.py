@@ -2,14 +2,14 @@
 
 Sets are read from their text, which is in the system's file cache; gridtool keeps no cache of its own for them.
 NeoPDF, like gridtool, reads on every core. Each peer interpolates by the fastest call of its Python module, which
-takes one member, so its time for a few is scaled up. Neither writes sets, so writing is compared with numpy.
+takes one member, so a time for fewer is scaled up. Neither writes sets, so writing is compared with numpy.
 """
 
 import re
 from dataclasses import replace
 
 import numpy as np
-from harness import Row, Time, case, described, difference, gridtool, loaded, peer, timed
+from harness import Row, case, described, difference, gridtool, loaded, peer, scaled, timed
 
 from gridtool import lha
 
@@ -56,13 +56,11 @@ def load(bench, source):
     link_members(folder, count := min(len(pdf), LOADED), bench.scratch)
     variables = dict.fromkeys(("LHAPDF_DATA_PATH", "NEOPDF_DATA_PATH"), bench.scratch)
     loads, uses = [], []
-    for name, code in {"LHAPDF": LHAPDF, "NeoPDF": NEOPDF}.items():
-        inputs = {"name": pdf.name, "xs": X, "qs": Q, "count": INTERPOLATED}
+    for name, code, few in (("LHAPDF", LHAPDF, INTERPOLATED), ("NeoPDF", NEOPDF, count)):
+        inputs = {"name": pdf.name, "xs": X, "qs": Q, "count": few}
         (read, used, values), _ = peer(name.lower(), code, variables, **inputs)
-        label = f"{name}, scaled from {count}" if count < len(pdf) else name
-        loads.append(Row("Load", described(pdf), None, loading, label, Time(*read).times(len(pdf) / count)))
-        theirs = f"{name}, scaled from {INTERPOLATED}", Time(*used).times(len(pdf) / INTERPOLATED)
-        differs = difference(gluon.ravel(), values, 1e-3)
+        loads.append(Row("Load", described(pdf), None, loading, *scaled(name, read, count, len(pdf))))
+        theirs, differs = scaled(name, used, few, len(pdf)), difference(gluon.ravel(), values, 1e-3)
         uses.append(
             Row("Interpolate at 10,000 points", described(pdf), None, using, *theirs, differs=differs)
         )
@@ -75,5 +73,4 @@ def write(bench, size):
     _, ours = timed(lambda: lha.write(pdf, bench.scratch / "set", force=True))
     members = [block.xf[k].reshape(len(pdf.pids), -1).T for block in pdf.blocks for k in range(INTERPOLATED)]
     _, theirs = timed(lambda: [np.savetxt(bench.scratch / "rows", rows, "%15.8e") for rows in members], 1)
-    label = f"`numpy.savetxt`, scaled from {INTERPOLATED}"
-    yield Row("Write", described(pdf), None, ours, label, theirs.times(len(pdf) / INTERPOLATED))
+    yield Row("Write", described(pdf), None, ours, *scaled("`numpy.savetxt`", theirs, INTERPOLATED, len(pdf)))

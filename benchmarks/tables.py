@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pineappl
-from harness import Row, Time, case, difference, empty_cache, gridtool, reference, timed
+from harness import Row, Time, case, difference, empty_cache, gridtool, reference, scaled, timed
 
 from gridtool.evolution import (
     EVOLUTION_BASIS,
@@ -100,13 +100,10 @@ def table(bench, name):
     written = pineappl.fk_table.FkTable.read(built.table_path(name))
     written.rotate_pid_basis(pineappl.pids.PidBasis.Pdg)  # It would otherwise rotate at every call.
     expected, theirs = timed(lambda: their_convolution(written, values))
+    theirs = scaled("PineAPPL", theirs, THEIR_MEMBERS, MEMBERS)
+    differs = difference(predictions[:THEIR_MEMBERS], expected)
     yield Row(
-        f"Convolve its FK table with {MEMBERS} members",
-        name,
-        python=convolving,
-        peer=f"PineAPPL, scaled from {THEIR_MEMBERS}",
-        theirs=theirs.times(MEMBERS / THEIR_MEMBERS),
-        differs=difference(predictions[:THEIR_MEMBERS], expected),
+        f"Convolve its FK table with {MEMBERS} members", name, None, convolving, *theirs, differs=differs
     )
 
 
