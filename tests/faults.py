@@ -4,6 +4,7 @@ import builtins
 import errno
 import io
 import os
+import re
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -117,5 +118,6 @@ class Faults:
             done = self.run(*command)
             assert done.exit_code == 0 or (is_new and done.exit_code == 2), (done.output, sorted(state))
             assert visible(self.state()) == end, sorted(state)
-            assert done.exit_code or not [name for name in self.state() if ".set-aside" in name]
+            waste = [k for k, v in self.state().items() if v and re.search("set-aside|discarded|partial", k)]
+            assert done.exit_code or not waste, waste
         return len(states)

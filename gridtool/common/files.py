@@ -1,5 +1,6 @@
 """Files that appear whole or not at all, and the files that ship with the package."""
 
+import glob
 import os
 import uuid
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ _PACKAGE = Path(__file__).parents[1]
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside `path`, which takes its place if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex}.partial{path.suffix}")
+    scratch = path.with_name(f".{path.name[:50]}.{uuid.uuid4().hex}.partial{path.suffix}")
     try:
         yield scratch
         scratch.replace(path)
@@ -23,6 +24,11 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def left_overs(path: Path) -> list[Path]:
+    """The scratch files of `replacing(path)`: those of killed runs, if nothing else is writing `path`."""
+    return list(path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 32}.partial*"))
 
 
 def shipped(relative: str) -> Path:

@@ -12,6 +12,7 @@ from pathlib import Path
 import filelock
 
 from gridtool.common.errors import InputError
+from gridtool.common.files import left_overs
 
 _log = logging.getLogger(__name__)
 _held: ContextVar[tuple[Path, ...]] = ContextVar("held", default=())
@@ -45,6 +46,8 @@ def claimed(path: Path) -> Iterator[None]:
     token = _held.set((*_held.get(), path))
     try:
         _settle(path)
+        for scratch in left_overs(path):
+            scratch.unlink()
         yield
     finally:
         _held.reset(token)
@@ -55,7 +58,9 @@ def claimed(path: Path) -> Iterator[None]:
 
 def recover(folder: Path) -> None:
     """Finish or undo a `swap_folder` that was killed half-way. Call it before judging what a folder holds."""
-    if (folder := folder.resolve()).name and _beside(folder, "set-aside").exists():
+    if (folder := folder.resolve()).name and any(
+        _beside(folder, r).exists() for r in ("set-aside", "discarded")
+    ):
         with claimed(folder):
             pass
 

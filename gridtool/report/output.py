@@ -70,7 +70,9 @@ def figures_in(folder: Path) -> list[Path]:
 def write_files(files: Mapping[Path, bytes], kind: str, force: bool) -> None:
     """Write all the files before any takes its place. The first of them appears last."""
     check_files(files, kind, force)
-    with claimed(next(iter(files))), ExitStack() as stack:
+    with ExitStack() as stack:
+        for path in files:
+            stack.enter_context(claimed(path))
         check_files(files, kind, force)  # Another run may have written them meanwhile.
         for path, content in files.items():
             stack.enter_context(replacing(path)).write_bytes(content)

@@ -11,6 +11,7 @@ import numpy as np
 
 from gridtool.common.cache import load_arrays, save_arrays
 from gridtool.common.errors import InputError
+from gridtool.common.files import left_overs
 from gridtool.common.folders import recover, swap_folder
 from gridtool.common.store import Store, changed_keys
 from gridtool.fit.state import load_checkpoint, save_checkpoint
@@ -78,6 +79,8 @@ class StudyFolder(Store):
         """`folder/name`, for a set or table. It is noted as the study's own, which a forced run replaces."""
         if name not in (stamp := self.stamp())["outputs"]:
             self.write_stamp({**stamp, "outputs": [*stamp["outputs"], name]})
+        for scratch in left_overs(self.folder / name):
+            scratch.unlink()
         return self.folder / name
 
     def arrays(self, name: str) -> dict[str, np.ndarray] | None:
