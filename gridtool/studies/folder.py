@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -43,7 +43,7 @@ class StudyFolder(Store):
         final._require_own()
         study = cls(staging_folder(final.folder)) if force and final.started else final
         asked = json.loads(json.dumps({"kind": kind, "settings": settings}))
-        with final.locked():
+        with final.locked(), nullcontext() if study is final else study.locked():
             if study.started:
                 study._require_same(asked)
             else:
