@@ -45,7 +45,7 @@ class ToyNetwork:
 
     def fit(self, rng: np.random.Generator, data: Floats, trains: Bools, history: bool = False) -> Networks:
         """One replica for each of `data[replica, point]`."""
-        exponents = rng.uniform(*NETWORK_EXPONENTS.T, (len(data), 2, 2))
+        exponents = rng.uniform(NETWORK_EXPONENTS[:, 0], NETWORK_EXPONENTS[:, 1], (len(data), 2, 2))
         envelope = NORMS[:, None] * shape(exponents, self._toy.x)
         weights = self._network.draw_weights(rng, len(data))
         return Networks(self._network, exponents, self._descent.run(weights, envelope, data, trains, history))
