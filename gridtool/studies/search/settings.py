@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self, get_args
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, field_validator, model_validator
 
 from gridtool.common.errors import InputError
-from gridtool.common.settings import Settings, read_yaml, spelling, validate
+from gridtool.common.settings import Settings, read_yaml, validate
 from gridtool.fit import Runcard
 from gridtool.fit.settings import Activation, Count, Fraction, Initializer, Optimizer, Positive, ordered
 from gridtool.likelihood.entries import Names
