@@ -59,7 +59,6 @@ def test_an_old_name_brings_its_variant():
     [
         ("D0_WPWM_1P96TEV_ASYM", None, f"no dataset .* Did you mean '{D0}'"),
         ("D0_WPWM_196TEV_ASY", None, f"Did you mean '{D0}'"),
-        (D0.lower(), None, f"Did you mean '{D0}'"),
         ("", None, "no dataset ''"),
         (D0, "legasy", "no variant 'legasy'. Did you mean 'legacy'"),
     ],

@@ -128,7 +128,7 @@ def test_cards_that_cannot_be_honoured_are_refused_by_key(nnlo, settings, messag
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"observable": "f2_charm"}, "Did you mean 'F2_charm'"),
+        ({"observable": "F2_charn"}, "Did you mean 'F2_charm'"),
         ({"observable": "g1"}, "not a DIS observable"),
         ({"observable": "XSHERACC"}, "Set process to CC"),
         ({"observable": "XSHERANC", "process": "CC"}, "Set process to NC or EM"),
