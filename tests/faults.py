@@ -86,7 +86,7 @@ class Faults:
             def fail(step, path, steps=steps, failing=failing):
                 if step in ("open", "rename", "replace") or (step == "mkdir" and not Path(path).exists()):
                     steps.append(step)
-                    if len(steps) == failing + 1:
+                    if len(steps) == failing + 1 or (len(steps) > failing and step == "open"):
                         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
 
             self.restore(start)

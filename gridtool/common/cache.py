@@ -1,5 +1,6 @@
 """A cache keyed by content, safe to delete and to share between simultaneous runs."""
 
+import errno
 import hashlib
 import json
 import os
@@ -48,8 +49,12 @@ def load_arrays(path: Path) -> dict[str, np.ndarray] | None:
     try:
         with path.open("rb") as file, np.load(file) as stored:
             return dict(stored)
-    except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile):
-        return None
+    except OSError as error:
+        if error.errno not in (None, errno.ENOENT, errno.EINVAL):  # The last is a seek to a damaged offset.
+            raise
+    except (EOFError, ValueError, RuntimeError, zipfile.BadZipFile):
+        pass
+    return None
 
 
 def cached_arrays(kind: str, key: str, build: Callable[[], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:

@@ -25,7 +25,7 @@ class Loader(yaml.CSafeLoader):
 
     _depth = 0
 
-    def descend_resolver(self, parent: yaml.Node, _: object) -> None:
+    def descend_resolver(self, parent: Any, _: object) -> None:
         """Called by the composer on the way into each node."""
         if self._depth > limits.YAML_DEPTH:
             raise _fault(_TOO_DEEP, parent)
@@ -42,7 +42,7 @@ Loader.add_implicit_resolver(
     f"{_TAG}float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
 )
 Loader.add_constructor(f"{_TAG}int", Loader._integer)
-Loader.add_constructor(f"{_TAG}timestamp", Loader.construct_yaml_str)
+Loader.add_constructor(f"{_TAG}timestamp", lambda _, node: str(node.value))
 
 
 class StrictLoader(Loader):

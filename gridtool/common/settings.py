@@ -29,7 +29,7 @@ def spelling(word: Any, choices: Iterable[object]) -> Any:
 
 def respelled(keys: Mapping[Any, Any], known: Iterable[str]) -> dict[Any, Any]:
     """`keys` in the `spelling` of those `known`. Raises a ValueError if two of them become one."""
-    known, given = list(known), {}
+    known, given = list(known), dict[Any, Any]()
     for key in keys:
         if (other := given.setdefault(spelling(key, known), key)) != key:
             raise ValueError(f"'{other}' and '{key}' are the same key. Keep one.")

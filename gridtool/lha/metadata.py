@@ -107,12 +107,12 @@ class Metadata(BaseModel):
 _ALIASES = {name: field.alias for name, field in Metadata.model_fields.items()}
 TYPED_KEYS = frozenset(_ALIASES.values())
 _THRESHOLDS = [f"Threshold{quark}" for quark in ("Down", "Up", "Strange", "Charm", "Bottom", "Top")]
-_BY_CASE = {str(key).lower(): key for key in (*TYPED_KEYS, "PdfType", *_THRESHOLDS)}
+_BY_CASE = {str(key).lower(): str(key) for key in (*TYPED_KEYS, "PdfType", *_THRESHOLDS)}
 
 
-def lhapdf_spelling(key: object) -> Any:
-    """One of LHAPDF's keys in the only letter case that LHAPDF reads; any other key as it is."""
-    return _BY_CASE.get(str(key).lower(), key)
+def lhapdf_spelling(key: object) -> str:
+    """One of LHAPDF's keys in the only letter case that LHAPDF reads; any other key as text."""
+    return _BY_CASE.get(str(key).lower(), str(key))
 
 
 class _HeaderLoader(Loader):
@@ -148,7 +148,7 @@ def parse_header(content: bytes, source: object) -> dict[str, Any]:
     keys = parse_yaml(header_text(content), source, _HeaderLoader) or {}
     if not isinstance(keys, dict):
         raise InputError(f"{source} does not start with 'Key: value' lines. Restore the file.")
-    return {key if lhapdf_spelling(key) in keys else lhapdf_spelling(key): keys[key] for key in keys}
+    return {str(key) if lhapdf_spelling(key) in keys else lhapdf_spelling(key): keys[key] for key in keys}
 
 
 def _format_value(value: object) -> str:

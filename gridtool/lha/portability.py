@@ -22,7 +22,7 @@ def header_faults(content: bytes, path: Path) -> Iterator[str]:
     """The faults of an `.info` file or of a member's header, which must be valid YAML."""
     document = yaml.compose(header_text(content), Loader)
     for key, value in document.value if isinstance(document, yaml.MappingNode) else ():
-        if (proper := lhapdf_spelling(key.value)) != key.value:
+        if (proper := lhapdf_spelling(key.value)) != str(key.value):
             yield f"{path}: LHAPDF ignores the key {key.value}, because of its letter case. Write {proper}."
         if key.value in _LISTS and isinstance(value, yaml.SequenceNode):
             if not value.flow_style:

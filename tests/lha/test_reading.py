@@ -112,6 +112,11 @@ def test_a_set_prints_as_a_summary(folder):
     ]
 
 
+def test_a_number_as_a_key_in_a_header_is_only_a_label(folder):
+    (member := folder / "toy_0001.dat").write_bytes(b"2024: a\n" + member.read_bytes())
+    assert load(folder).member_keys[1]["2024"] == "a"
+
+
 def test_keys_in_another_case_are_read_and_check_says_that_lhapdf_ignores_them(toy, tmp_path):
     folder = write(toy(force_positive=1, reference="2109.02650"), tmp_path / "toy")
     clean, info = load(folder).metadata, folder / "toy.info"
