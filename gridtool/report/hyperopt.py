@@ -73,10 +73,9 @@ def _dependence(result: SearchResult, trials: Sequence[Trial]) -> Plot:
         if isinstance(choices[0], str):
             values = [choices.index(value) + 1 for value in values]
             label = ", ".join(f"{number} {choice}" for number, choice in enumerate(choices, 1))
+        log = key in LOGARITHMIC and choices[1] > 10 * choices[0]
         series = _first_fold(trials, np.array([np.mean(value) for value in values]))
-        panels.append(
-            Panel(Label(key), Label(label), _FIRST, series, key in LOGARITHMIC, limits=_limits(trials))
-        )
+        panels.append(Panel(Label(key), Label(label), _FIRST, series, log, limits=_limits(trials)))
     caption = (
         "All settings change from trial to trial, so each panel's scatter includes the effect of the others."
     )
