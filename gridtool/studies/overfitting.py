@@ -179,7 +179,7 @@ def overfit(
     """
     source = source.folder if isinstance(source, FitResult) else source
     folder = None if isinstance(source, PDFSet) else fit_folder(source)
-    fit = folder and SavedFit.read(folder, theory)
+    fit = SavedFit.read(folder, theory) if folder else None
     pdf = source if isinstance(source, PDFSet) else load(source)
     kinetic = kinetic_energy(pdf, q=q)
     if fit is None:
