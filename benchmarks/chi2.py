@@ -3,13 +3,6 @@
 They are compared in every prediction and in both totals.
 """
 
-import json
-import os
-import resource
-import subprocess
-import sys
-import time
-
 import numpy as np
 from harness import Row, case, difference, empty_cache, gridtool, offline, peer, programs
 
@@ -36,20 +29,6 @@ for kind, t0 in {"chi2_exp": None, "chi2_t0": theory}.items():
     )
     result[kind] = float(calc_chi2(sqrt_covmat(matrix), residuals))
 """
-
-
-def timed(command: list[object], given: str = "", **variables: object) -> tuple[float, float, dict]:
-    """Wall seconds, CPU seconds and the JSON on the last line of a command's output."""
-    environment = {**os.environ, **{key: str(value) for key, value in variables.items()}}
-    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    done = subprocess.run(
-        list(map(str, command)), input=given, env=environment, capture_output=True, text=True, check=False
-    )
-    after, wall = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter() - start
-    if done.returncode:
-        sys.exit(done.stderr)
-    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    return wall, cpu, json.loads(next(line for line in done.stdout.splitlines() if line.startswith("{")))
 
 
 def numbers(result):

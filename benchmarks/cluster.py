@@ -20,7 +20,7 @@ import psutil
 from distributed import Client
 
 from gridtool.fit import Runcard
-from gridtool.fit.ensemble import train
+from gridtool.fit.ensemble import Ensemble, train
 from gridtool.fit.problem import Problem
 from gridtool.lha import load
 from gridtool.likelihood import Likelihood
@@ -54,11 +54,8 @@ def cluster(cores: list[int]) -> Iterator[tuple[str, list[psutil.Popen]]]:
         yield address, workers
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--replicas", type=int, default=300)
-    parser.add_argument("--epochs", type=int)
-    runcard = Runcard().override(**vars(parser.parse_args()))
+def on_workers(runcard: Runcard) -> list[Ensemble]:
+    """The same fit on one worker and on two."""
     problem = Problem(runcard, Likelihood(runcard.data, runcard.theory_folder()), load(runcard.t0_set(), [0]))
 
     ensembles = []
@@ -70,8 +67,14 @@ def main() -> None:
             used = [round(sum(w.cpu_times()[:2]) - start) for w, start in zip(workers, before, strict=True)]
         epochs, vetoed = sum(r.epochs for r in done.records), sum(bool(r.veto) for r in done.records)
         print(f"{count:<8}{done.seconds:9.1f}{epochs:16,}{vetoed:8}  {used}", flush=True)
+    return ensembles
 
-    one, two = ensembles
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--replicas", type=int, default=300)
+    parser.add_argument("--epochs", type=int)
+    one, two = on_workers(Runcard().override(**vars(parser.parse_args())))
     print(f"Two workers reach {one.seconds / two.seconds / 2:.0%} of twice the speed of one.")
     first, second = one.xf(X), two.xf(X)
     fitted = first.std(axis=0) > 0

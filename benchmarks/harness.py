@@ -115,7 +115,7 @@ def reference() -> Path:
     return Path(folder).absolute()
 
 
-loaded = lru_cache(maxsize=2)(lha.load)
+loaded = lru_cache(maxsize=4)(lha.load)
 
 
 def described(pdf: lha.PDFSet) -> str:

@@ -1,19 +1,16 @@
 """The toy model: resampling against a loop of scipy, and every parametric method against direct integration.
 
-    python benchmarks/methods.py                 CPU time for each replica
-    python benchmarks/methods.py --seeds 20      the widths; this takes about 15 s for each seed
+    python benchmarks/methods.py [SEEDS]         the widths; this takes about 15 s for each seed
 
 scipy fits the same pseudodata from the same start, with an analytic Jacobian. Its default method keeps to the priors,
-as gridtool does; MINPACK's (lm) cannot. gridtool's time includes drawing the pseudodata and checking the result.
+as gridtool does; MINPACK's (lm) cannot. gridtool's time includes drawing the pseudodata and checking the result, but
+not its compilation.
 """
 
-import argparse
-import os
-import time
-
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+import sys
 
 import numpy as np
+from harness import Row, case, difference, scaled, timed
 from scipy.optimize import least_squares
 
 from gridtool.cli._shared import print_table
@@ -25,18 +22,14 @@ from gridtool.inference.toy import BOUNDS, NORMS, Toy, X, pdfs
 REPLICAS, LOOPED = 10_000, 1000
 
 
-def timed(function):
-    start = time.process_time()
-    return function(), time.process_time() - start
-
-
-def speed() -> None:
+@case()
+def toy(bench, _):
     toy = Toy()
     model, logs = toy.model(), np.array([np.log(toy.x), np.log1p(-toy.x)])
-    scaled = NORMS[:, None, None] * toy.response
+    response = NORMS[:, None, None] * toy.response
 
     def parts(a):
-        return scaled * np.exp(a.reshape(2, 2) @ logs)[:, None]
+        return response * np.exp(a.reshape(2, 2) @ logs)[:, None]
 
     def loop(**options):
         return [
@@ -49,16 +42,15 @@ def speed() -> None:
             for data in pseudodata(np.random.default_rng([1, 1]), model.data[None], LOOPED)
         ]
 
-    _, first = timed(lambda: resampling(model, replicas=REPLICAS))
-    ours, seconds = timed(lambda: resampling(model, replicas=REPLICAS))
-    each = seconds / REPLICAS
-    rows = [(f"gridtool, {REPLICAS} replicas", f"{1e6 * each:.1f}", "1.0", "")]
-    rows.append(("  with compilation", f"{1e6 * first / REPLICAS:.1f}", f"{first / seconds:.1f}", ""))
-    for name, options in ("scipy", {"bounds": BOUNDS.T}), ("scipy, lm", {"method": "lm"}):
-        theirs, took = timed(lambda options=options: loop(**options))
-        apart = np.max(np.abs(theirs - ours.points[:LOOPED]) / ours.moments()[1])
-        rows.append((name, f"{1e6 * took / LOOPED:.1f}", f"{took / LOOPED / each:.1f}", f"{apart:.4f}"))
-    print_table(("", "us per replica", "over gridtool's", "largest difference, sigma"), rows)
+    resampling(model, replicas=REPLICAS)
+    found, ours = timed(lambda: resampling(model, replicas=REPLICAS))
+    for name, options in (
+        ("`scipy.optimize.least_squares`", {"bounds": BOUNDS.T}),
+        ("MINPACK", {"method": "lm"}),
+    ):
+        points, used = timed(lambda options=options: loop(**options), 1)
+        theirs, differs = scaled(name, used, LOOPED, REPLICAS), difference(found.points[:LOOPED], points, 1)
+        yield Row("Resampling", f"The toy model, {REPLICAS:,} replicas", None, ours, *theirs, differs=differs)
 
 
 def agreement(seeds: int) -> None:
@@ -98,7 +90,4 @@ def agreement(seeds: int) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--seeds", type=int, help="Compare the widths on this many datasets.")
-    seeds = parser.parse_args().seeds
-    agreement(seeds) if seeds else speed()
+    agreement(int(sys.argv[1]) if sys.argv[1:] else 20)

@@ -4,10 +4,14 @@ n3fit trains 32 replicas of the global fit at once for 300 epochs, of which the 
 for a replica and epoch is that of its whole fit, with compilation, validation, checkpoints and replacements.
 """
 
+import sys
+from contextlib import redirect_stdout
+
 import n3fit_peer
 from harness import Row, Time, case, gridtool, programs
 
 from gridtool.common.threads import usable_cores
+from gridtool.fit import Runcard
 
 
 def fit_rows(data, *arguments):
@@ -53,3 +57,17 @@ def study(bench, arguments):
         bench.folder(arguments[1])
     _, used = gridtool(*arguments, "-o", bench.scratch / "study")
     yield Row(f"`{' '.join(map(str, arguments))}`", "" if "--toy" in arguments else "DIS", used)
+
+
+@case(slow=True)
+def cluster(bench, _):
+    from cluster import on_workers
+
+    with redirect_stdout(sys.stderr):
+        ensembles = on_workers(Runcard(replicas=300))
+    for workers, done in zip(("one Dask worker", "two Dask workers"), ensembles, strict=True):
+        yield Row(
+            f"Training on {workers}, in wall time",
+            "DIS, 300 replicas",
+            python=Time(done.seconds, done.seconds),
+        )

@@ -23,7 +23,7 @@ THEIR_MEMBERS = 10
 
 PEER = """
 sys.path.append(packages)
-import lhapdf, pineappl
+import lhapdf, numpy, pineappl
 lhapdf.setVerbosity(0)
 pdfset, result = lhapdf.getPDFSet(name), []
 pdfs = [pdfset.mkPDF(member) for member in range(count)]
@@ -34,7 +34,8 @@ def read(path):
     return grid, pineappl.boc.Order.create_mask(grid.orders(), 3, 0, False), grid.convolutions[:1]
 
 for path in paths:
-    (grid, mask, beams), reading = timed(lambda: read(path), 1)
+    (grid, mask, beams), reading = timed(lambda: read(path))
+    grid.convolve(beams, [pdfs[0].xfxQ2], pdfs[0].alphasQ2, mask)  # What is paid once must not be scaled up.
     values, convolving = timed(lambda: [grid.convolve(beams, [p.xfxQ2], p.alphasQ2, mask) for p in pdfs], 1)
     errors = [pdfset.uncertainty(list(each)) for each in zip(*values)] if count == pdfset.size else []
     result.append([reading, convolving, values, [[e.central, e.errplus, e.errminus] for e in errors]])
