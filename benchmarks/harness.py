@@ -142,7 +142,7 @@ def empty_cache():
 def timed(job, repeat=3):
     """What `job()` returns, and its least time: it is repeated until a second has gone."""
     times = []
-    while len(times) < repeat and sum(each.wall for each in times) < 1:
+    while len(times) < repeat and sum(min(each.wall, each.cpu) for each in times) < 1:
         result = None
         wall, cpu = time.perf_counter(), time.process_time()
         result = job()
