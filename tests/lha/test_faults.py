@@ -97,3 +97,11 @@ def test_real_kills_leave_the_old_set_or_the_new(toy, folder, source):
             assert load(folder).digest() in wholes and (folder / "notes.txt").read_text() == "mine"
     write(toy(), folder, force=True)
     assert names(folder.parent) == ["other", "toy"]
+
+
+def test_a_folder_whose_parent_is_not_writable(toy, faults, monkeypatch):
+    (folder := faults.root / "out").mkdir()
+    monkeypatch.setattr(os, "access", lambda path, _: path != faults.root)
+    for state in faults.killed([write, toy(x_knots=4), folder]):
+        assert all(name.startswith("out") for name in state)
+    assert names(folder) == ["out.info", *(f"out_000{member}.dat" for member in range(3))]
