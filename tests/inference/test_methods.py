@@ -146,7 +146,7 @@ def test_runs_that_are_too_short_are_named(linear, squared):
 
 def test_trajectories_that_leave_the_model_are_counted():
     model = Model(("a",), [[-9, 9]], lambda a: a + 0 * (a + 0.5) ** 0.5, [0])
-    result = hmc(model, draws=20, warmup=20, chains=2)
+    result = hmc(model, draws=20, warmup=20, chains=2, acceptance=0.4)
     assert any("diverged" in problem for problem in result.problems)
     assert result.points.min() > -0.5
 
