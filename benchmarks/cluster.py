@@ -48,8 +48,8 @@ def cluster(cores: list[int]) -> Iterator[tuple[str, list[psutil.Popen]]]:
         start(*DASK, "scheduler", "--port", "0")
         options = [*WORKER, "--local-directory", folder]
         workers = [start("taskset", "--cpu-list", str(core), *DASK, "worker", *options) for core in cores]
-        with Client(scheduler_file=file[1], timeout=120) as client:
-            client.wait_for_workers(len(cores), timeout=120)
+        with Client(scheduler_file=file[1], timeout=600) as client:
+            client.wait_for_workers(len(cores), timeout=600)
             address = client.scheduler.address
         yield address, workers
 

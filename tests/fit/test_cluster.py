@@ -17,6 +17,7 @@ import gridtool as package
 from gridtool.common.errors import InputError
 from gridtool.fit import remote
 from gridtool.fit.ensemble import train
+from gridtool.fit.state import rows_of
 from gridtool.fit.trainer import Trainer
 from gridtool.workers import Cluster, check_cluster, cluster
 
@@ -29,7 +30,7 @@ class Dask:
     def __init__(self, folder):
         self.folder, self.processes, file = folder, [], folder / "scheduler.json"
         self._start("scheduler", "--port", "0", "--scheduler-file", file)
-        self.client = Client(scheduler_file=file, set_as_default=False, timeout=120)
+        self.client = Client(scheduler_file=file, set_as_default=False, timeout=600)
         self.address = self.client.scheduler.address
 
     def _start(self, *arguments, **environment):
@@ -42,7 +43,7 @@ class Dask:
         present = len(self.client.nthreads())
         options = ["--nthreads", 1, "--no-nanny", "--memory-limit", 0, "--local-directory", self.folder]
         workers = [self._start("worker", self.address, *options, **environment) for _ in range(count)]
-        self.client.wait_for_workers(present + count, timeout=120)
+        self.client.wait_for_workers(present + count, timeout=600)
         return workers
 
     def remove(self, worker):
@@ -136,7 +137,7 @@ def test_fit_survives_a_killed_worker_and_a_killed_client(dask, small_problem, m
     doomed, _ = dask.add(2)
 
     def checkpoint(replicas, seconds):
-        saved.append((remote._rows(replicas, np.arange(len(replicas.number))), seconds))
+        saved.append((rows_of(replicas, np.arange(len(replicas.number))), seconds))
         if doomed.poll() is None and replicas.rounds.all():
             doomed.kill()
             doomed.wait()
