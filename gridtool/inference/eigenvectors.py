@@ -16,6 +16,7 @@ from gridtool.inference.model import Model
 from gridtool.inference.result import Result
 
 _NODES, _REACH, _CORE = 96, 50.0, 0.2  # The slices' nodes are even in asinh(t / _CORE), out to t = _REACH.
+_NARROW, _MOST_FALL = 0.8, 1.0  # For a T_k below the first, see `_bends`.
 
 
 def hessian(model: Model, *, tolerance: float | None = None) -> Result:
@@ -33,6 +34,27 @@ def _tolerances(model: Model, minimum: Minimum, steps: Floats) -> Floats:
     chi2 = model.derivatives.chi2(points.reshape(t.size, -1), minimum.data).reshape(t.shape).clip(max=1e300)
     density = np.cosh(nodes) * np.exp((chi2.min(axis=1, keepdims=True) - chi2) / 2)
     return np.sqrt((density * t**2).sum(axis=1) / density.sum(axis=1))
+
+
+def _bends(model: Model, minimum: Minimum, steps: Floats, slices: Floats) -> list[str]:
+    """The directions whose slice is narrow because it climbs the side of a curved valley.
+
+    If the likelihood factorises, as the T_k assume, moving the other directions gains no chi2 at t_k = ±2 T_k.
+    """
+    problems = []
+    for k in np.flatnonzero(slices < _NARROW):
+        points = (minimum.point + np.outer([2, -2], slices[k] * steps[k])).clip(*model.bounds.T)
+        _, gradient, curvature = model.derivatives.normal(points, minimum.data, np.ones(len(minimum.data)))
+        others = np.delete(steps, k, axis=0)
+        slopes = np.nan_to_num(gradient @ others.T)
+        inverse = np.linalg.pinv(np.nan_to_num(others @ curvature @ others.T))
+        if np.einsum("ri,rij,rj->r", slopes, inverse, slopes).max() > _MOST_FALL:
+            problems.append(
+                f"The valley along {direction(model.names, steps[k] / np.linalg.norm(steps[k]))} is curved, so the "
+                f"Hessian band is too narrow: its slice has T_k = {slices[k]:.2f}. "
+                "Sample with hmc, or fix one of these parameters."
+            )
+    return problems
 
 
 def hessian_each(model: Model, minima: Sequence[Minimum], *, tolerance: float | None = None) -> list[Result]:
@@ -62,6 +84,6 @@ def hessian_each(model: Model, minima: Sequence[Minimum], *, tolerance: float | 
             "eigenvalues": values.tolist(),
         }
         points = np.vstack([minimum.point, minimum.point + used[:, None] * steps])
-        problems = [*minimum.problems, *problems]
+        problems = [*minimum.problems, *problems] or _bends(model, minimum, steps, slices)
         results.append(Result("hessian", model.names, points, diagnostics, problems, eigenvectors=True))
     return results

@@ -16,6 +16,9 @@ STEPS = 1000
 _LAST_GAIN = 1e-6  # A descent ends when its next step promises less chi2 than this.
 _CONVERGED = 1e-2  # It has converged if an undamped step would promise less than this: a tenth of a sigma.
 _LEAST_DAMPING = 1e-3
+_RIVAL = (
+    9.0  # Another minimum matters if it is less than this above the best in chi2, and over 3 sigma from it.
+)
 
 
 class Descents(NamedTuple):
@@ -105,6 +108,20 @@ def minimise(
     return Descents(lower + widths * u, chi2, curvature / np.outer(widths, widths), converged, taken)
 
 
+def _rivals(found: Descents, best: int, rows: slice) -> list[str]:
+    """A fault if one of the descents in `rows` shows a second mode: every method works around the `best` alone."""
+    apart, above = found.points[rows] - found.points[best], found.chi2[rows] - found.chi2[best]
+    far = np.einsum("ri,ij,rj->r", apart, found.curvature[best], apart) > _RIVAL
+    above = np.where(far & found.converged[rows], above, np.inf)
+    if above.min() >= _RIVAL:
+        return []
+    place = ", ".join(f"{value:.4g}" for value in found.points[rows][above.argmin()])
+    return [
+        f"There is a second minimum at ({place}), only {above.min():.2g} above the best in chi2, and the band may "
+        "leave it out. Narrow the priors to one of the two, or fix a parameter."
+    ]
+
+
 def minima(model: "Model", data: Floats) -> list[Minimum]:
     """The lowest minimum that the model's starting points lead to, for each of `data[dataset, point]`."""
     starts = np.atleast_2d(model.bounds.mean(axis=1) if model.starts is None else model.starts)
@@ -128,7 +145,11 @@ def minima(model: "Model", data: Floats) -> list[Minimum]:
             found.points[row],
             float(found.chi2[row]),
             covariances[k],
-            (*[lost] * (not found.converged[row]), *flat_directions(model.names, values[k], vectors[k])),
+            (
+                *[lost] * (not found.converged[row]),
+                *flat_directions(model.names, values[k], vectors[k]),
+                *_rivals(found, row, slice(k * len(starts), (k + 1) * len(starts))),
+            ),
         )
         for k, row in enumerate(best)
     ]

@@ -1,5 +1,7 @@
 """The methods against closed forms, and what each says of its own health."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import integrate, stats
@@ -96,6 +98,22 @@ def test_the_tolerance_of_a_quartic_valley(squared):
     variance = integrate.quad(lambda a: a**2 * density(a), -6, 6)[0] / integrate.quad(density, -6, 6)[0]
     result = hessian(squared)
     np.testing.assert_allclose(result.diagnostics["tolerances"], [variance**0.5 / 2, 1], rtol=1e-3)
+    assert result.ok
+
+
+def test_a_curved_valley_is_named():
+    """Summed over b, the posterior of a is a unit Gaussian. Its slice at b = 0 is far narrower."""
+    model = Model(("a", "b"), [[-9, 9]] * 2, lambda a: a * [1, 10] - a[:, :1] ** 2 * [0, 1], [0, 0])
+    result = hessian(model)
+    assert result.moments()[1][0] < 0.7 and "valley along 1.00 a is curved" in result.problems[0]
+
+
+def test_a_second_mode_is_named(squared):
+    """a = ±3 fit equally well, unless the third point tells them apart."""
+    model = replace(squared, starts=[[-2, 10], [2, 10]])
+    vars(model)["derivatives"] = squared.derivatives
+    assert "second minimum" in resampling(model.with_data([9, 10, 0]), replicas=20).problems[0]
+    assert resampling(model.with_data([9, 10, 3]), replicas=20).ok
 
 
 def test_a_posterior_at_the_edge_is_named_and_still_sampled_rightly(squared):
