@@ -141,8 +141,11 @@ class Hopscotch:
                 f"{len(samples)} were kept of {self.drawn} drawn in the eigenvectors "
                 f"{', '.join(map(str, self.sampled + 1))}; their best is {-self.delta_chi2[samples].min():.2f} lower."
             )
-        counts = (np.abs(self.pulls[1:]) > 3).sum(axis=0)
-        outside = " and ".join(f"{count} in {name}" for count, name in zip(counts, self.names, strict=True))
+        beyond = np.abs(self.pulls) > 3
+        outside = " and ".join(
+            f"{own[1:].sum()} in {name} (samples: {own[samples].sum()})"
+            for own, name in zip(beyond.T, self.names, strict=True)
+        )
         lines.append(f"Beyond 3 sigma of {self.parent}: {outside}.")
         for name, failures in (("Positivity", self.negative), ("Integrability", self.divergent)):
             if failures:

@@ -185,3 +185,12 @@ def test_a_dent_in_a_contour_is_said(parent, linear):
         assert any("contour 1 above the minimum may have a dent" in note for note in found.notes) == (
             bend > 0
         )
+
+
+def test_samples_beyond_three_sigma_are_counted_apart_from_the_extremes(scanned):
+    scan = scanned[2]
+    pulls, samples = np.zeros_like(scan.cross_sections), np.flatnonzero(np.equal(scan.roles, "sample"))
+    pulls[[scan.roles.index("lowest H"), scan.roles.index("highest H")], 1] = -4, 4
+    pulls[samples[:3], 0] = 3.1, -3.1, 2.9
+    moved = replace(scan, cross_sections=scan.ellipse.centre + pulls * scan.ellipse.errors)
+    assert "Beyond 3 sigma of parent: 2 in Z (samples: 2) and 2 in H (samples: 0)." in moved.summary()
