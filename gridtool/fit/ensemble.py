@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from itertools import chain
 
 import numpy as np
 import tensorflow as tf
@@ -103,8 +102,8 @@ def train_with(
         release_memory()
         for rows in _parts(np.arange(len(records), len(replicas.stretch))):
             records += _assess(problem, replicas, rows)
-        by_fit = [_judged([r for r in records if r.fit == fit], wanted) for fit in fits]
-        judged = tuple(sorted(chain(*by_fit), key=lambda record: record.replica))
+        judged = _judged(records, wanted)
+        by_fit = [[record for record in judged if record.fit == fit] for fit in fits]
         kept = np.array([sum(record.member is not None for record in each) for each in by_fit])
         if (kept == wanted).all():
             return Ensemble(problem, replicas, judged, seconds)
@@ -193,18 +192,23 @@ def _assess(problem: Problem, replicas: Replicas, rows: Ints) -> list[ReplicaRec
 
 
 def _judged(records: Sequence[ReplicaRecord], wanted: int) -> tuple[ReplicaRecord, ...]:
-    """The records with their vetoes, and with member numbers for the first `wanted` that are kept."""
-    spread = {
-        f"arc length of {name}": np.array([r.arc_lengths[name] for r in records]) for name in vetoes.SMOOTH
-    }
-    reasons = vetoes.veto(
-        np.array([r.best_epoch >= 0 for r in records]),
-        {name: np.array([r.small_x[name] for r in records]) for name in vetoes.INTEGRABLE},
-        {"t0 chi2": np.array([r.chi2_t0 for r in records]), **spread},
-    )
-    members = iter(range(1, wanted + 1))
+    """The records with their vetoes, and with member numbers for the first `wanted` that each fit keeps."""
+    fits, chi2 = np.array([r.fit for r in records]), np.array([r.chi2_t0 for r in records])
+    reasons = np.empty(len(records), object)
+    for fit in np.unique(fits):
+        own = [r for r in records if r.fit == fit]
+        arcs = {
+            f"arc length of {name}": np.array([r.arc_lengths[name] for r in own]) for name in vetoes.SMOOTH
+        }
+        reasons[fits == fit] = vetoes.veto(
+            np.array([r.best_epoch >= 0 for r in own]),
+            {name: np.array([r.small_x[name] for r in own]) for name in vetoes.INTEGRABLE},
+            {"t0 chi2": chi2[fits == fit], **arcs},
+        )
+    reasons[vetoes.strays(chi2, fits, reasons == "")] = vetoes.STRAY
+    members = {fit: iter(range(1, wanted + 1)) for fit in set(fits)}
     return tuple(
-        replace(record, veto=reason, member=None if reason else next(members, None))
+        replace(record, veto=reason, member=None if reason else next(members[record.fit], None))
         for record, reason in zip(records, reasons, strict=True)
     )
 

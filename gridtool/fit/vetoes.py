@@ -1,13 +1,17 @@
-"""Which trained replicas enter the set, by the criteria of NNPDF4.0."""
+"""Which trained replicas enter the set, by the criteria of NNPDF4.0, and one more that small fits need."""
 
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.special import ndtri
 
-from gridtool.common.arrays import Bools, Floats
+from gridtool.common.arrays import Bools, Floats, Ints
 from gridtool.common.errors import InputError
 
 SIGMAS = 4.0
+ROBUST_SIGMAS = 10.0
+STRAY = "t0 chi2 far above the median"
+_LEAST_SAMPLE = 5  # Fewer replicas than this give no scale to judge by.
 INTEGRABILITY_LIMIT = 0.5
 
 INTEGRABLE = ("v", "v3", "v8", "t3", "t8")
@@ -51,3 +55,18 @@ def veto(converged: Bools, small_x: Mapping[str, Floats], spread: Mapping[str, F
         if np.array_equal(kept, reasons == ""):
             break
     return list(reasons)
+
+
+def strays(chi2: Floats, fits: Ints, kept: Bools) -> Bools:
+    """`[replica]`: those `kept` whose chi2 is over `ROBUST_SIGMAS` above the median of their fit.
+
+    Among N replicas, m equal outliers lie sqrt((N - m) / m) standard deviations from the mean, however far they are.
+    So `veto` is blind to one in a fit of 16, or two in a fit of 25, whose variance they then inflate. The scale here
+    is the median absolute deviation, of all fits together.
+    """
+    if kept.sum() < _LEAST_SAMPLE:
+        return np.zeros_like(kept)
+    excess = np.zeros_like(chi2)
+    for own in (kept & (fits == fit) for fit in np.unique(fits[kept])):
+        excess[own] = chi2[own] - np.median(chi2[own])
+    return excess > ROBUST_SIGMAS * np.median(np.abs(excess[kept])) / ndtri(0.75)

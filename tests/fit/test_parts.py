@@ -6,8 +6,9 @@ import pytest
 import tensorflow as tf
 from scipy.integrate import quad
 
-from gridtool.fit import vetoes
+from gridtool.fit import ReplicaRecord, vetoes
 from gridtool.fit.constraints import multipliers
+from gridtool.fit.ensemble import _judged
 from gridtool.fit.flavours import FITTED
 from gridtool.fit.optimisers import OPTIMISERS, clip
 from gridtool.fit.parametrisation import Parametrisation
@@ -141,6 +142,20 @@ def test_vetoes_repeat_until_stable_and_spare_low_outliers():
     reasons = vetoes.veto(converged, {"v": small_x}, {"chi2": chi2})
     assert reasons == ["chi2", "chi2", "", "chi2", "no passing epoch", "integrability of v", *[""] * 60]
     assert vetoes.veto(np.ones(61, bool), {}, {"chi2": np.append(chi2[6:], -50)}) == [""] * 61
+
+
+@pytest.mark.parametrize(("count", "far"), [(8, [3]), (25, [3, 7])])
+def test_strays_that_hide_from_the_mean_and_variance_are_vetoed(count, far):
+    chi2 = np.random.default_rng(6).normal(3000, 40, (2, count + 2)) + np.array([[0], [5000]])
+    chi2[0, far] += 4000
+    assert not any(vetoes.veto(np.ones(count + 2, bool), {}, {"t0 chi2": chi2[0]}))
+    figures = dict.fromkeys(vetoes.SMOOTH, 1.0), dict.fromkeys(vetoes.INTEGRABLE, 0.0)
+    records = [
+        ReplicaRecord(k + 1, *[0] * 7, chi2[fit, k], *figures, fit=fit) for fit, k in np.ndindex(chi2.shape)
+    ]
+    judged = _judged(records, count)
+    assert [(r.fit, r.replica - 1, r.veto) for r in judged if r.veto] == [(0, k, vetoes.STRAY) for k in far]
+    assert [(r.fit, r.replica) for r in judged if r.member == count] == [(0, count + len(far)), (1, count)]
 
 
 def test_arc_length_of_a_parabola():
