@@ -1,4 +1,4 @@
-"""Which trained replicas enter the set, by the criteria of NNPDF4.0, and one more that small fits need."""
+"""Which trained replicas enter the set, by the criteria of NNPDF4.0, with additions for small fits and for the sum rules."""
 
 from collections.abc import Mapping
 
@@ -13,6 +13,8 @@ ROBUST_SIGMAS = 10.0
 STRAY = "t0 chi2 far above the median"
 _LEAST_SAMPLE = 5  # Fewer replicas than this give no scale to judge by.
 INTEGRABILITY_LIMIT = 0.5
+# Evolution carries valence quarks below the lowest x. By 100 GeV a sum rule is off by 0.07 of this figure.
+_VALENCE_LIMITS = dict.fromkeys(("v", "v3", "v8"), 0.125)
 
 INTEGRABLE = ("v", "v3", "v8", "t3", "t8")
 INTEGRABILITY_X = np.array([1e-9, 1e-8, 1e-7])
@@ -46,7 +48,7 @@ def veto(converged: Bools, small_x: Mapping[str, Floats], spread: Mapping[str, F
         reasons[(reasons == "") & ~passes] = reason
 
     for name, values in small_x.items():
-        strike(values <= INTEGRABILITY_LIMIT, f"integrability of {name}")
+        strike(values <= _VALENCE_LIMITS.get(name, INTEGRABILITY_LIMIT), f"integrability of {name}")
     for name, values in spread.items():
         strike(np.isfinite(values), name)
     while (kept := reasons == "").any():

@@ -35,6 +35,8 @@ def test_regrouped_tables_give_the_same_predictions_and_gradients(global_problem
         values = predictor(point)[0]
         total = tf.reduce_sum(values * weights)
     np.testing.assert_allclose(values, exact, rtol=3e-5)
+    far = tf.constant((centre + 100 * move).reshape(1, -1), tf.float32)
+    np.testing.assert_allclose(predictor.near(point)(far), predictor(far), rtol=2e-4)
     assert tape.gradient(total, point).numpy()[0] @ move.ravel() == pytest.approx(
         weights @ (up - down) / 2, rel=1e-3
     )

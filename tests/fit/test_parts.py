@@ -139,8 +139,9 @@ def test_multipliers(growth, expected):
 def test_vetoes_repeat_until_stable_and_spare_low_outliers():
     chi2 = np.concatenate([[1e4, 30, -1, np.nan, 1e9, 0], np.tile([1.0, -1.0], 30)])
     converged, small_x = np.arange(66) != 4, np.where(np.arange(66) == 5, 0.51, 0.5)
-    reasons = vetoes.veto(converged, {"v": small_x}, {"chi2": chi2})
-    assert reasons == ["chi2", "chi2", "", "chi2", "no passing epoch", "integrability of v", *[""] * 60]
+    reasons = vetoes.veto(converged, {"t3": small_x}, {"chi2": chi2})
+    assert reasons == ["chi2", "chi2", "", "chi2", "no passing epoch", "integrability of t3", *[""] * 60]
+    assert vetoes.veto(np.ones(2, bool), {"v8": np.array([0.12, 0.13])}, {}) == ["", "integrability of v8"]
     assert vetoes.veto(np.ones(61, bool), {}, {"chi2": np.append(chi2[6:], -50)}) == [""] * 61
 
 
