@@ -1,6 +1,7 @@
 """The report on a closure test."""
 
 import numpy as np
+from scipy.special import ndtr
 
 from gridtool.common.arrays import Floats
 from gridtool.report.page import Section, Table
@@ -27,13 +28,11 @@ _METHOD = (
 def _pulls(result: ClosureResult) -> Plot:
     edges, panels = np.linspace(-4, 4, 25), []
     middles = (edges[1:] + edges[:-1]) / 2
+    faithful = Series(Label("faithful"), middles, 100 * np.diff(ndtr(edges)), colour=1)
     for name, found in result.spaces.items():
-        counts = np.histogram(found.pulls.clip(-4, 4), edges, density=True)[0]
-        series = [
-            Series(Label("fits"), middles, counts, style="bars"),
-            Series(Label("faithful"), middles, np.exp(-(middles**2) / 2) / np.sqrt(2 * np.pi), colour=1),
-        ]
-        panels.append(Panel(Label(SPACES[name]), Label("standard deviations"), Label("density"), series))
+        counts = np.histogram(found.pulls.clip(-4, 4), edges)[0]
+        series = [Series(Label("fits"), middles, 100 * counts / counts.sum(), style="bars"), faithful]
+        panels.append(Panel(Label(SPACES[name]), Label("standard deviations"), Label("per cent"), series))
     caption = "A fit's mean less the truth, along each principal component. The outer bins hold all that lies beyond."
     return Plot("pulls", Label("The fits' errors, in units of their uncertainty"), caption, panels)
 
@@ -83,7 +82,7 @@ def _pdfs(result: ClosureResult) -> list[Plot]:
         ]
         caption = (
             "A fit's mean less the truth, over the PDF uncertainty. The line is the average over the fits, which "
-            "more fits do not reduce: it is the method's own bias for this truth. The band is the fits' scatter."
+            "with many fits becomes the method's own bias for this truth. The band is the fits' scatter."
         )
         plots.append(_by_flavour(result, "pdf_pulls", "The fits' errors", caption, panels))
     return plots

@@ -42,11 +42,9 @@ def runcard(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def level_two(runcard, gridtool):
-    folder = runcard.with_name("level2")
-    done = gridtool("closure", DEFAULT_T0, runcard, "-o", folder, *SIZE, "--json")
-    assert done.exit_code == 0, done.output
-    return folder, json.loads(done.stdout)
+def level_two(runcard):
+    result = closure(DEFAULT_T0, runcard, output=runcard.with_name("level2"), fits=3, replicas=4, split=False)
+    return result.folder, result.as_dict()
 
 
 @pytest.fixture(scope="module")
@@ -77,9 +75,7 @@ def test_level_two_reports_fitted_and_held_out_data_and_writes_no_set(level_two,
         assert 0.2 < space["xi_1sigma"] <= space["xi_2sigma"] and "xi_1sigma_error" in space
     assert found["chi2_t0_of_truth"] / found["points"] == pytest.approx(1, abs=0.25)
     assert found["chi2_t0_to_truth"] < 0.3 * found["points"]
-    assert sorted(path.name for path in folder.iterdir()) == ["report.html", "study"]
-    assert f"{HELD_OUT} (held out)" in (folder / "report.html").read_text()
-    assert read_closure(folder).as_dict() == found
+    assert [path.name for path in folder.iterdir()] == ["study"]
 
 
 def test_a_finished_test_writes_its_sets_later_without_training(level_two, runcard, tmp_path, monkeypatch):
@@ -104,14 +100,16 @@ def test_the_split_trains_one_fit_at_each_lower_level(level_two, runcard, tmp_pa
         return replace(trained(study, "level-2", replace(problem, centres=centres)), problem=problem)
 
     monkeypatch.setattr(StudyFolder, "trained", reuse)
-    done = gridtool("closure", DEFAULT_T0, runcard, "-o", folder, *SIZE[:-1])
+    done = gridtool("closure", DEFAULT_T0, runcard, "-o", folder, *SIZE[:-1], "--json")
     result = read_closure(folder)
     np.testing.assert_array_equal(
         asked["level-0"].draw(2).pseudodata, result.truth["predictions"][: result.points]
     )
     np.testing.assert_array_equal(asked["level-1"].draw(2).pseudodata, result.levels[2]["data"][0])
     assert [len(problem.data) for problem in asked.values()] == [1, 1]
-    assert result.split["fitted"]["functional"].value == 0 and "extrapolation" in done.stdout
+    assert result.split["fitted"]["functional"].value == 0 and "extrapolation" in str(result)
+    assert json.loads(done.stdout) == result.as_dict()
+    assert f"{HELD_OUT} (held out)" in (folder / "report.html").read_text()
     assert (folder / "study" / "figures" / "levels.csv").exists()
 
 

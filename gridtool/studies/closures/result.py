@@ -153,7 +153,7 @@ class ClosureResult:
         chi2["a replica, to its fit's data"] = float(np.mean([r.chi2_t0 for r in self.records if r.member]))
         if self.sets:
             chi2["member 0 as written, to its data"] = float(np.mean(list(self.sets.values())))
-        tables = {
+        tables: dict[str, Rows] = {
             "Faithful uncertainties have a ratio of 1, and cover 0.683 and 0.954": [
                 ("", *HEADER),
                 *rows(self.spaces),
