@@ -1,6 +1,6 @@
 """The figures of docs/methods-data.md that one comparison does not give.
 
-    python benchmarks/methods_data.py DIR [minima] [priors] [fraction] [stopped] [network]
+    python benchmarks/methods_data.py DIR [minima] [priors] [fraction] [network]
 
 DIR is what `gridtool methods -o DIR` wrote. The further fits go to DIR-checks, and resume.
 """
@@ -13,7 +13,7 @@ import numpy as np
 from gridtool import lha
 from gridtool.cli._shared import print_table
 from gridtool.fit import Runcard, fit, read_runcard
-from gridtool.inference import cross_validated, resampling
+from gridtool.inference import resampling
 from gridtool.inference.minimum import minimise
 from gridtool.likelihood import Likelihood
 from gridtool.studies.compared import read_form_fit
@@ -77,18 +77,6 @@ def fraction(folder, runcard):
     print_table(["fraction", "width", "if equal", "shift"], rows)
 
 
-def stopped(folder, runcard):
-    """The form on the network's share of the data: to convergence, and stopped by cross-validation."""
-    problem, whole, rows = parametric(runcard), read_form_fit(folder / "resampling").band, []
-    model = problem.predictions.model(problem.covariance, compressed=False)
-    for method in (resampling, cross_validated):
-        result = method(model, replicas=128, fraction=runcard.training.diagonal_frac)
-        widths = band(problem, result).against(whole)[0]
-        rows.append([result.method, *figures(*np.quantile(widths, [0.5, 0.05, 0.95]))])
-        print(result.summary, result.problems)
-    print_table(["", "width", "5%", "95%"], rows)
-
-
 def network(folder, runcard):
     """The network at other training fractions, without stopping, and without positivity, against hmc."""
     variants = {f"fraction-{share}": {"training": {"diagonal_frac": share}} for share in (0.3, 0.6, 0.9)}
@@ -107,7 +95,7 @@ def network(folder, runcard):
 if __name__ == "__main__":
     folder, parts = (
         Path(sys.argv[1]),
-        {each.__name__: each for each in (minima, priors, fraction, stopped, network)},
+        {each.__name__: each for each in (minima, priors, fraction, network)},
     )
     for name in sys.argv[2:] or parts:
         parts[name](folder, read_runcard(read_form_fit(folder / "hmc").runcard))

@@ -21,12 +21,12 @@ from gridtool.tables import FKTable
 
 _DRAWS = 1000
 _NEGLIGIBLE = 1e-9  # A singular value, relative to the largest.
-_STARTS = 8
+_STARTS = 32
 
 
 def _spread(form: Form, count: int, least: float) -> Floats:
     """`[count, parameter]`: draws from the priors, pulled towards the start to between `least` and 1 of the way."""
-    draws = np.random.default_rng(0).uniform(*form.box.T, (count, len(form.free)))
+    draws = np.random.default_rng(0).uniform(form.box[:, 0], form.box[:, 1], (count, len(form.free)))
     return form.start + np.geomspace(least, 1, count)[:, None] * (draws - form.start)
 
 
@@ -54,7 +54,7 @@ class Predictions:
         for observable, dataset in zip(likelihood.observables, likelihood.datasets, strict=True):
             operation = OPERATIONS[observable.operation]
             sums = [
-                sum(np.hstack([*map(self._coefficients, tables)]) for tables in operands)
+                np.sum([np.hstack([*map(self._coefficients, tables)]) for tables in operands], axis=0)
                 for operands in operation.grouped(observable.operands)
             ]
             if operation.sums == 1:
@@ -98,7 +98,7 @@ class Predictions:
         groups = independent_groups([(block.points, block.dense()) for block in covariance.blocks], True)
         white = np.vstack([group.basis.T @ columns[:, group.points].T for group in groups])
         if compressed:
-            white = np.linalg.qr(white, mode="r")
+            white = np.asarray(np.linalg.qr(white, mode="r"))
         matrix, form = tf.constant(white[:, :-1].T), self.form
-        starts = np.vstack([form.start, _spread(form, _STARTS - 1, 0.1)])
+        starts = np.vstack([form.start, _spread(form, _STARTS - 1, 0.3)])
         return Model(list(form.free), form.box, lambda a: self.features(a) @ matrix, white[:, -1], starts)

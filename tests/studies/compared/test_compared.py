@@ -14,7 +14,7 @@ from gridtool.fit.settings import DEFAULT_T0
 from gridtool.inference import read_form
 from gridtool.likelihood import Likelihood, predict
 from gridtool.report import Status, Study, drawing
-from gridtool.studies import fit_form
+from gridtool.studies import compare_methods, fit_form
 from gridtool.studies.compared.result import PARAMETRIC, PDFS
 
 FORM = """
@@ -44,7 +44,15 @@ def card(tmp_path_factory):
                 "integrability": [],
             },
             "training": {"epochs": 300, "threshold_chi2": 1000},
-            "methods": {"form": "linear.py", "draws": 400, "warmup": 100, "live": 200, "steps": 8} | methods,
+            "methods": {
+                "form": "linear.py",
+                "draws": 400,
+                "warmup": 50,
+                "live": 200,
+                "steps": 8,
+                "samples": 500,
+            }
+            | methods,
         }
         path = folder / f"{len(list(folder.iterdir()))}.yml"
         path.write_text(yaml.safe_dump(keys))
@@ -55,8 +63,8 @@ def card(tmp_path_factory):
 
 @pytest.fixture(scope="module", autouse=True)
 def _quick_figures():
-    """Of the figures, draw only the widths: the rest are those of any report."""
-    render = drawing.render
+    """Of the figures, draw only the widths, and leave out most of those that any report has."""
+    render, plots = drawing.render, Study.plots
 
     def remember(plot, formats, creator):
         if plot.name == "widths" or "files" not in drawn:
@@ -66,6 +74,7 @@ def _quick_figures():
     drawn = {}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(drawing, "render", remember)
+        patch.setattr(Study, "plots", lambda self, kind: plots(self, kind) if kind == "plane" else [])
         yield
 
 
@@ -122,8 +131,9 @@ def test_a_comparison_resumes_and_refuses_other_settings(compared, card, gridtoo
     folder = shutil.copytree(compared[0], tmp_path / "all")
     (folder / "resampling" / "resampling.info").unlink()
     before = (folder / "hmc" / "hmc.info").stat().st_mtime_ns
-    again = json.loads(gridtool("methods", card(), "-o", folder, "--json").stdout)["methods"]
-    assert again["resampling"]["std"] == compared[1]["methods"]["resampling"]["std"]
+    again = compare_methods(card(), output=folder)
+    assert "network" in str(again) and "<table>" in again._repr_html_()
+    assert again.forms["resampling"].band.std.tolist() == compared[1]["methods"]["resampling"]["std"]
     assert lha.check(folder / "resampling").ok and (folder / "hmc" / "hmc.info").stat().st_mtime_ns == before
     for command, message in {
         ("methods", card(draws=500), "-o", folder): "differs in hmc.draws",
