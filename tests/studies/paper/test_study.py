@@ -132,7 +132,10 @@ def test_a_finished_fit_serves_as_the_baseline(study, tmp_path, monkeypatch):
         assert scheduler == "workers"
         return read_closure(study.folder / output.name)
 
-    for stand_in in (fit, closure):
+    def check_cluster(scheduler):
+        assert scheduler == "workers"
+
+    for stand_in in (fit, closure, check_cluster):
         monkeypatch.setattr(f"gridtool.studies.paper.steps.{stand_in.__name__}", stand_in)
     card = read_card(study.card).override(replicas=1000, larger_sample=0)
     result = hopscotch_study(
