@@ -114,7 +114,8 @@ class SavedFit:
             )
         if all_trained < len(records):
             causes = ["stopping on the validation chi2"] * training.stopping
-            causes += ["correlations between training and validation points"] * (not training.diagonal_basis)
+            independent = training.diagonal_basis and training.pseudodata == "t0"
+            causes += ["correlations between training and validation points"] * (not independent)
             if causes:
                 notes.append(f"Even a sound fit has R_O below zero, from {' and from '.join(causes)}.")
         if len(records) < _FEW_REPLICAS:

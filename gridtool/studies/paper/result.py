@@ -160,6 +160,9 @@ class HopscotchStudy:
                     scan.delta_chi2.min(where=np.equal(scan.roles, SAMPLE), initial=0)
                 ),
                 "outside_higgs_band": int(np.sum(np.abs(scan.pulls[1:, HIGGS]) > 3)),
+                "samples_outside_higgs_band": int(
+                    np.sum((np.abs(scan.pulls[:, HIGGS]) > 3) & np.equal(scan.roles, SAMPLE))
+                ),
                 "higgs_pulls": [float(scan.pulls[:, HIGGS].min()), float(scan.pulls[:, HIGGS].max())],
                 "pass_positivity": scan.negative and scan.negative[1:].count(()),
             },
@@ -216,7 +219,7 @@ class HopscotchStudy:
             ("Replicas with a chi2 below member 0's", below, "some of 3000"),
             (
                 "Hopscotch PDFs outside that band",
-                f"{scan['outside_higgs_band']} of {scan['pdfs']}",
+                f"{scan['outside_higgs_band']} of {scan['pdfs']}, with {scan['samples_outside_higgs_band']} samples",
                 "many of 300",
             ),
             ("Their range in Higgs, in sigma", "{:+.1f} to {:+.1f}".format(*scan["higgs_pulls"]), ""),
