@@ -1,6 +1,5 @@
 """`gridtool methods`."""
 
-from pathlib import Path
 from typing import Any
 
 import click

@@ -1,4 +1,4 @@
-"""Which trained replicas enter the set, by the criteria of NNPDF4.0, with additions for small fits and for the sum rules."""
+"""Which trained replicas enter the set: the criteria of NNPDF4.0, and more for small fits and the sum rules."""
 
 from collections.abc import Mapping
 

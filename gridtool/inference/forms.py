@@ -58,7 +58,7 @@ class Form:
 
     def __post_init__(self) -> None:
         for name, given in self.parameters.items():
-            values = list(given) if isinstance(given, list | tuple) else [given]
+            values: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
             numbers = all(isinstance(v, int | float) and math.isfinite(v) for v in values)
             if not (
                 numbers and (values == [given] or (len(values) == 3 and values[1] < values[0] < values[2]))

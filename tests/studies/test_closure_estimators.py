@@ -1,19 +1,14 @@
 """The estimators on a linear Gaussian model, whose data come from the noise code of the real test."""
 
-from dataclasses import make_dataclass
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
-from gridtool.fit import ReplicaRecord, Runcard
+from gridtool.fit import Runcard
 from gridtool.fit.problem import Problem
 from gridtool.fit.settings import DEFAULT_T0
-from gridtool.fit.vetoes import veto
 from gridtool.lha import load
 from gridtool.likelihood import Likelihood
 from gridtool.studies.closures import faithfulness, level_one, variance_shares
-from gridtool.studies.closures.strays import VETO, trained
 from gridtool.studies.closures.truth import noise_scale
 
 DATASETS = [
@@ -99,19 +94,3 @@ def test_training_on_three_quarters_of_the_data_gives_a_ratio_of_root_three_fift
     data = rng.normal(size=(100, 1, 20, 200)) + rng.normal(size=(100, 10, 20, 200))
     found = faithfulness(rng.permuted(data, axis=-1)[..., :150].mean(axis=-1), np.zeros(20))
     assert agrees(found.bias_variance_ratio, np.sqrt(3 / 5), 0.025)
-
-
-def test_two_strays_that_hide_each_other_are_replaced():
-    chi2 = np.random.default_rng(6).normal(3000, 40, (30, 2)) + np.array([0, 500])
-    chi2[[3, 7], 0] += 4000
-    assert not any(veto(np.full(25, True), {}, {"t0 chi2": chi2[:25, 0]}))
-    ensemble = make_dataclass("Ensemble", ["records"])
-
-    def train(_, problem, *__):
-        rows = np.ndindex(problem.runcard.replicas, 2)
-        return ensemble([ReplicaRecord(k + 1, *[0] * 7, chi2[k, fit], {}, {}, fit=fit) for k, fit in rows])
-
-    problem = Problem(Runcard(replicas=25), None, None)
-    records = trained(SimpleNamespace(trained=train), "", problem, None, "").records
-    assert [(r.fit, r.replica, r.veto) for r in records if r.veto] == [(0, 4, VETO), (0, 8, VETO)]
-    assert [(r.fit, r.replica) for r in records if r.member == 25] == [(1, 25), (0, 27)]

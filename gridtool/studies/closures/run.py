@@ -19,7 +19,6 @@ from gridtool.lha import PDFSet
 from gridtool.likelihood import Covariance, Likelihood, initial_values, predict, set_notes
 from gridtool.studies.closures.estimators import LEAST_REPLICAS
 from gridtool.studies.closures.result import KIND, ClosureResult, read_closure
-from gridtool.studies.closures.strays import trained
 from gridtool.studies.closures.truth import level_one, noise_scale, truth_faults
 from gridtool.studies.folder import StudyFolder
 from gridtool.studies.unseen import split as split_selection
@@ -102,6 +101,7 @@ def closure(
         **runcard.model_dump(mode="json", include={"replicas", "seed", "network", "training"}),
         **{"truth": pdf.digest(), "level": level, "fits": fits, "understate": list(understate.items())},
         "data and theory": fitted.digest,
+        "held-out data": [part.digest for part in test.parts[1:]],
     }
     with StudyFolder.opened(output, KIND, settings, force) as study:
         _describe(study, test, name, notes)
@@ -181,7 +181,7 @@ def _complete(
         description = f"A level-{level} closure fit to {study.read('layout.json')['truth']}"
         runcard = test.runcard.model_copy(update={"training": training, "description": description})
         problem = Problem(runcard, test.parts[0], test.truth, data)
-        ensemble = trained(study, name, problem, scheduler, f"Level {level}")
+        ensemble = study.trained(name, problem, scheduler, f"Level {level}")
         _store(study, name, test, ensemble)
         inputs = {key: study.settings[key] for key in ("truth", "data and theory")}
         for fit in missing:

@@ -131,6 +131,11 @@ class Parametric:
     def evolved(self, result: Result, name: str) -> PDFSet:
         """A symmetric Hessian set, or `runcard.replicas` of the samples."""
         card, text = self.likelihood.theory.card, f"{len(result.names)} parameters, by {result.method}"
+        given = options(result.method, self.runcard)
+        if given.get("tolerance"):
+            text += f" with the fixed tolerance {given['tolerance']:g}"
+        if given.get("fraction", 1) < 1:
+            text += f" on {given['fraction']:.0%} of the data"
         if result.eigenvectors:
             pdf = evolve_members(
                 result.members(lambda a: self.form.evaluate(a, SET_X)), SET_X, card, name, None

@@ -170,6 +170,7 @@ class MethodComparison:
     def as_dict(self) -> dict[str, Any]:
         """The figures, for JSON."""
         methods = {name: {"x": X, **asdict(fit.band), **fit.as_dict()} for name, fit in self.fits.items()}
+        methods["network"]["ok"] = None  # Its own report has the verdict on it.
         return {
             "ok": self.ok,
             "problems": self.problems,
