@@ -45,7 +45,7 @@ def n3fit(bench, replicas):
 
 @case(
     slow=True,
-    closure=("closure", "NNPDF40_nnlo_as_01180", "--fits", 5, "--replicas", 20),
+    closure=("closure", "NNPDF40_nnlo_as_01180", "--member", 1, "--fits", 10, "--replicas", 25),
     future=("future", "--hold-out", "HERA*"),
     hyperopt=("hyperopt", "--trials", 4),
     toy=("methods", "--toy"),
