@@ -16,6 +16,8 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON o
 output = click.option("-o", "--output", required=True, type=PATH, metavar="DIR", help="The folder to write.")
 force = click.option("--force", is_flag=True, help="Replace what gridtool wrote there before.")
 theory = click.option("--theory", type=PATH, metavar="DIR", help="A theory folder in NNPDF's layout.")
+epochs = click.option("--epochs", type=click.IntRange(1), help="The most epochs that a replica trains for.")
+runcard_seed = click.option("--seed", type=click.IntRange(0), help="Replaces all the runcard's seeds.")
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Train on the workers of this Dask scheduler."
 )

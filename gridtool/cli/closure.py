@@ -42,8 +42,8 @@ def _factors(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> d
     "--split/--no-split", default=True, help="Split the uncertainty, with one fit at each lower level."
 )
 @click.option("--sets/--no-sets", default=None, help="Write each fit as a set; by default only at level 0.")
-@click.option("--epochs", type=click.IntRange(1), help="The most epochs that a replica trains for.")
-@click.option("--seed", type=click.IntRange(0), help="Replaces all the runcard's seeds.")
+@_shared.epochs
+@_shared.runcard_seed
 @_shared.scheduler
 @_shared.force
 @_shared.as_json

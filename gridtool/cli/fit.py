@@ -42,8 +42,8 @@ def _fit_form(runcard: Path | None, as_json: bool, **options: Any) -> None:
     help="The neural network, which is the default, or a way to fit a functional form.",
 )
 @click.option("--replicas", type=click.IntRange(min=1), help="How many replicas the set has.")
-@click.option("--epochs", type=click.IntRange(min=1), help="The most epochs that a replica trains for.")
-@click.option("--seed", type=click.IntRange(min=0), help="Replaces all the runcard's seeds.")
+@_shared.epochs
+@_shared.runcard_seed
 @_shared.scheduler
 @_shared.force
 @_shared.as_json

@@ -22,8 +22,8 @@ from gridtool.cli import _shared
     "--hold-out", "held_out", multiple=True, metavar="DATASET", help="Do not fit it. * is any text."
 )
 @click.option("--replicas", type=click.IntRange(2), help="How many replicas the set has.")
-@click.option("--epochs", type=click.IntRange(1), help="The most epochs that a replica trains for.")
-@click.option("--seed", type=click.IntRange(0), help="Replaces all the runcard's seeds.")
+@_shared.epochs
+@_shared.runcard_seed
 @_shared.scheduler
 @_shared.force
 @_shared.as_json
