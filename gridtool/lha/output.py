@@ -43,16 +43,26 @@ def check_output(folder: str | Path, force: bool = False, *, beside_run: bool = 
             "and a leading '.' hides the files. Choose another last component for the output folder."
         )
     recover(folder)
-    finished = (folder / f"{name}.info").exists()
-    start = folder.resolve().parent if finished else folder.absolute()
-    nearest = next(path for path in (start, *start.parents) if path.exists() or path.is_symlink())
+    nearest = next(p for p in (folder.absolute(), *folder.absolute().parents) if p.exists() or p.is_symlink())
     if not nearest.is_dir():
         raise InputError(f"{nearest} exists and is not a folder. Choose another output folder.")
-    if not os.access(nearest, os.W_OK | os.X_OK):
+    if nearest != folder.absolute():
+        _require_writable(nearest)
+        return False
+    _require_writable(folder.resolve().parent if (folder / f"{name}.info").exists() else nearest)
+    with claimed(folder):  # A folder that another run is filling would look like somebody's own.
+        return _check_content(folder, name, force, beside_run)
+
+
+def _require_writable(folder: Path) -> None:
+    if not os.access(folder, os.W_OK | os.X_OK):
         raise InputError(
-            f"{nearest} is not writable. Change its permissions, or choose another output folder."
+            f"{folder} is not writable. Change its permissions, or choose another output folder."
         )
-    if finished:
+
+
+def _check_content(folder: Path, name: str, force: bool, beside_run: bool) -> bool:
+    if (folder / f"{name}.info").exists():
         if "GridtoolFormat" not in read_metadata(SetFiles(name, folder))[0].as_keys():
             raise InputError(
                 f"{folder} holds a set that gridtool did not write, which --force does not replace. "

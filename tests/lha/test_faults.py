@@ -81,7 +81,12 @@ for _ in sys.stdin:
 
 def test_real_kills_leave_the_old_set_or_the_new(toy, folder, source):
     other = write(toy(6, x_knots=4), folder.parent / "other" / "toy")
-    wholes = {load(each).digest() for each in (folder, source, other)}
+
+    def values(place):
+        """The header is left out, since it names the command that wrote it."""
+        return b"".join(block.xf.tobytes() for block in load(place).blocks)
+
+    wholes = {values(each) for each in (folder, source, other)}
     (folder / "notes.txt").write_text("mine")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(
@@ -94,7 +99,7 @@ def test_real_kills_leave_the_old_set_or_the_new(toy, folder, source):
             os.kill(pid, signal.SIGKILL)
             assert int(run.stdout.readline()) == signal.SIGKILL
             recover(folder)
-            assert load(folder).digest() in wholes and (folder / "notes.txt").read_text() == "mine"
+            assert values(folder) in wholes and (folder / "notes.txt").read_text() == "mine"
     write(toy(), folder, force=True)
     assert names(folder.parent) == ["other", "toy"]
 
