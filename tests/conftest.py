@@ -18,6 +18,9 @@ from gridtool.cli import main
 
 ROOT = Path(__file__).parents[1]
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # Each core has a worker already.
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+
 
 def _missing(reason):
     """Skip a comparison, except in CI, where that is a failure."""

@@ -14,5 +14,3 @@ __all__ = ["FitResult", "ReplicaRecord", "Runcard", "Summary", "fit", "read_fit"
 # themselves on stderr at any log level.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-# The operations of an epoch are so small that sharing one among threads doubles its cost. Whole ones run side by side.
-os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")

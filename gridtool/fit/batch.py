@@ -114,8 +114,10 @@ class Batch:
         rows = np.flatnonzero(inside)
         keys = list(zip(replicas.number[rows].tolist(), replicas.fit[rows].tolist(), strict=True))
         if list(self._fixed) != keys:
+            release_memory()
             entering = [key for key in keys if key not in self._fixed]
             self._fixed |= dict(zip(entering, on_all_cores(self._prepare, entering), strict=True))
+            release_memory()
             fixed = [self._fixed[key] for key in keys]
             data, validates, envelope, curvature, held_out = zip(*fixed, strict=True)
             self._envelope, self._curvature = np.stack(envelope), tf.constant(np.stack(curvature))

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from gridtool.common.errors import InputError
+from gridtool.common.memory import release_memory
 from gridtool.fit.records import FitResult, Summary
 from gridtool.fit.run import Run
 from gridtool.fit.runcard import read_runcard
@@ -92,6 +93,7 @@ def _complete(
         verb = "Resuming" if start else "Preparing"
         log.info("%s a fit of %d replicas to %d points.", verb, runcard.replicas, likelihood.points)
         ensemble = train(problem, start, run.save_checkpoint, scheduler=scheduler)
+        release_memory()
 
         pdf = ensemble.evolved(set_name(run.folder))
         residuals = likelihood.predict(pdf.central())[0] - likelihood.data

@@ -52,8 +52,9 @@ class Child:
     def _start(self) -> None:
         self.close()
         command = [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()"]
-        # Otherwise the first process takes all of a GPU's memory, and each one's BLAS spins on every core.
-        environment = {"TF_FORCE_GPU_ALLOW_GROWTH": "true", "OMP_NUM_THREADS": "1", **os.environ}
+        # Otherwise the first process takes all of a GPU's memory, and each one's threads spin on every core.
+        threads = dict.fromkeys(("OMP_NUM_THREADS", "TF_NUM_INTRAOP_THREADS"), "1")
+        environment = {"TF_FORCE_GPU_ALLOW_GROWTH": "true", **threads, **os.environ}
         environment["PYTHONPATH"] = os.pathsep.join(sys.path)
         # In a group of its own, it is ended by this process and not by Ctrl-C.
         self._process: Any = subprocess.Popen(
