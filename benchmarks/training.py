@@ -17,7 +17,8 @@ from gridtool.fit import Runcard
 def fit_rows(data, *arguments):
     """The whole command, and what is not training; and the seconds for each replica and epoch."""
     result, used = gridtool("fit", *arguments, "--force", "--json")
-    given, rest = f"{data}, {result['replicas']:,} replicas", 1 - result["train_seconds"] / used.wall
+    count, rest = result["replicas"], 1 - result["train_seconds"] / used.wall
+    given = f"{data}, {count:,} replica{'s' * (count > 1)}"
     rows = Row("`fit`", given, used), Row("`fit`, outside training", given, used.times(rest))
     return rows, result["train_seconds"] / result["replica_epochs"]
 
