@@ -39,7 +39,7 @@ def fit(
     Called again with the same settings, it resumes an unfinished fit, and returns a finished one as it is.
     `force` fits again, and replaces the set in `output` once the new one is whole.
     """
-    runcard = runcard if isinstance(runcard, Runcard) else read_runcard(runcard)
+    runcard = read_runcard(runcard)
     runcard = runcard.override(replicas=replicas, epochs=epochs, seed=seed, theory=theory)
     output = Path(output)
     Run(output).require_own()

@@ -9,10 +9,12 @@ from gridtool.fit.settings import Runcard
 _ONLY_IN_N3FIT = {"dataset_inputs", "datacuts", "fitting", "parameters"}
 
 
-def read_runcard(path: str | Path | None = None) -> Runcard:
-    """Read a runcard, or give the default one. Relative paths are looked for beside it first."""
+def read_runcard(path: Runcard | str | Path | None = None) -> Runcard:
+    """Read a runcard, give the default one, or pass one on. Relative paths are looked for beside it first."""
     if path is None:
         return Runcard()
+    if isinstance(path, Runcard):
+        return path
     path = Path(path)
     keys = read_yaml(path)
     if isinstance(keys, dict) and _ONLY_IN_N3FIT & {str(key).lower() for key in keys}:

@@ -58,7 +58,7 @@ def compare_with_data(
     if owner is not None and owner.fit is not None:
         settings = owner.fit.runcard
     elif runcard is not None or theory is not None:
-        settings = runcard if isinstance(runcard, Runcard) else read_runcard(runcard)
+        settings = read_runcard(runcard)
     else:
         return None, []
     try:

@@ -122,7 +122,7 @@ def future(
     The part is that from `before` "hera" or "lhc" and that which `fitted` names, or else all; less what `held_out`
     and the runcard hold out. If nothing chooses, it is that from before HERA.
     """
-    runcard = runcard if isinstance(runcard, Runcard) else read_runcard(runcard)
+    runcard = read_runcard(runcard)
     runcard = runcard.override(replicas=replicas, epochs=epochs, seed=seed, theory=theory)
     if runcard.replicas < 2:
         raise InputError("replicas: one replica has no PDF covariance. Give 100, or at least 2.")

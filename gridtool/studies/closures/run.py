@@ -83,7 +83,7 @@ def closure(
     datasets to how many times larger their true errors are than the quoted ones. `split` adds one fit at each lower
     level, for the parts of the uncertainty. `sets` writes each fit as a set; by default only level 0 does.
     """
-    runcard = runcard if isinstance(runcard, Runcard) else read_runcard(runcard)
+    runcard = read_runcard(runcard)
     if replicas is None and "replicas" not in runcard.model_fields_set:
         replicas = REPLICAS
     runcard = runcard.override(replicas=replicas, epochs=epochs, seed=seed, theory=theory)

@@ -31,7 +31,7 @@ def compare_methods(
 
     The keyword arguments override the runcard. All share the network's t0. Called again, it resumes.
     """
-    runcard = runcard if isinstance(runcard, Runcard) else read_runcard(runcard)
+    runcard = read_runcard(runcard)
     runcard = runcard.override(replicas=replicas, epochs=epochs, seed=seed, theory=theory)
     if runcard.replicas < 2:
         raise InputError("replicas: one replica has no band. Give 100, or at least 2.")

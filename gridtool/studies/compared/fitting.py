@@ -55,7 +55,7 @@ def fit_form(
     if method not in PARAMETRIC:
         remedy = did_you_mean(method, PARAMETRIC) or f" Choose among {', '.join(PARAMETRIC)}."
         raise InputError(f"There is no parametric method '{method}'.{remedy}")
-    runcard = runcard if isinstance(runcard, Runcard) else read_runcard(runcard)
+    runcard = read_runcard(runcard)
     runcard = runcard.override(replicas=replicas, seed=seed, theory=theory)
     _check_output(Path(output), force)
     t0 = lha.load(source, members=[0]) if (source := runcard.t0_set()) else None

@@ -55,7 +55,7 @@ def hopscotch(
     minimum. Give the runcard's `likelihood` if it is built already. `write_hopscotch` writes the result.
     """
     _check_options(members, directions, contours, seed, grids)
-    card = (runcard if isinstance(runcard, Runcard) else read_runcard(runcard)).override(theory=theory)
+    card = read_runcard(runcard).override(theory=theory)
     tables = likelihood.theory if likelihood else card.theory_folder()
     first, second = axes = [observable(grid, sqrt_s=sqrt_s).total() for grid in grids]
     parent = pdf if isinstance(pdf, PDFSet) else load(pdf)
