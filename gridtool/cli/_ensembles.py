@@ -1,6 +1,5 @@
 """What the commands that make a set from sets share."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -11,9 +10,6 @@ from gridtool.common.errors import InputError
 from gridtool.ensembles import Result
 from gridtool.lha import PDFSet, Provenance, check_output, find, write
 
-_log = logging.getLogger(__name__)
-
-pdf_set = click.argument("source", metavar="SET")
 seed = click.option(
     "--seed",
     type=click.IntRange(min=0),
@@ -22,6 +18,7 @@ seed = click.option(
     metavar="S",
     help="Fixes all randomness.",
 )
+report = click.option("--report/--no-report", default=True, show_default=True, help="Write DIR/report.html.")
 
 
 def check_paths(sources: Sequence[str], output: Path, force: bool) -> None:
@@ -56,8 +53,7 @@ def show(
 ) -> None:
     """Say what was written and, if anything was lost, how much."""
     pdf, result = (made.pdf, made) if isinstance(made, Result) else (made, None)
-    for note in result.notes if result else notes:
-        _log.warning(note)
+    _shared.warn(result.notes if result else notes)
     if as_json:
         own = result.as_dict() if result else {"warnings": list(notes)}
         _shared.print_json({"set": str(folder), "members": len(pdf), **own, **more})

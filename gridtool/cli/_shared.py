@@ -1,7 +1,8 @@
 """Options and output that commands share."""
 
 import json
-from collections.abc import Iterable, Sequence
+import logging
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import click
@@ -9,13 +10,24 @@ import numpy as np
 
 from gridtool.common.notebook import text_table
 
+_log = logging.getLogger(__name__)
+
 PATH = click.Path(path_type=Path)
 
+pdf_set = click.argument("source", metavar="SET")
 runcard = click.argument("runcard", type=PATH, required=False)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 output = click.option("-o", "--output", required=True, type=PATH, metavar="DIR", help="The folder to write.")
 force = click.option("--force", is_flag=True, help="Replace what gridtool wrote there before.")
 theory = click.option("--theory", type=PATH, metavar="DIR", help="A theory folder in NNPDF's layout.")
+t0 = click.option("--t0", metavar="SET", help="The t0 set; by default the runcard's, or else SET's member 0.")
+held_out = click.option(
+    "--hold-out",
+    "held_out",
+    multiple=True,
+    metavar="DATASET",
+    help="Predict it, and do not fit it. * is any text.",
+)
 epochs = click.option("--epochs", type=click.IntRange(1), help="The most epochs that a replica trains for.")
 runcard_seed = click.option("--seed", type=click.IntRange(0), help="Replaces all the runcard's seeds.")
 scheduler = click.option(
@@ -23,7 +35,49 @@ scheduler = click.option(
 )
 
 
-def print_json(result: dict[str, object]) -> None:
+class WithLists(click.Command):
+    """Reads `--x 1 2` as `--x 1 --x 2` if the option's metavar ends in "...": click has no such option.
+
+    A list of numbers ends at the first word that is none, and any other list at the next option.
+    """
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = [each for each in self.params if isinstance(each, click.Option)]
+        lists = {each.opts[0]: each.type for each in options if str(each.metavar).endswith("...")}
+        words: list[str] = []
+        option = ""
+        for word in args:
+            if option and (not word.startswith("-") if lists[option] is click.STRING else _is_number(word)):
+                words += [word] if words[-1] == option else [option, word]
+            else:
+                words.append(word)
+                option = name if (name := word.partition("=")[0]) in lists else ""
+        return super().parse_args(ctx, words)
+
+
+def _is_number(word: str) -> bool:
+    try:
+        float(word)
+    except ValueError:
+        return False
+    return True
+
+
+def warn(notes: Iterable[str]) -> None:
+    """Put each note on stderr."""
+    for note in notes:
+        _log.warning(note)
+
+
+def print_result(result: object, figures: Mapping[str, object], report: object, as_json: bool) -> None:
+    """End a fit or a study: with its `figures` as JSON, or else with the result and any report as text."""
+    if as_json:
+        print_json(figures)
+    else:
+        click.echo(result if report is None else f"{result}\n\n{report}")
+
+
+def print_json(result: Mapping[str, object]) -> None:
     """Print a result, whose values may be arrays, as strict JSON."""
     click.echo(json.dumps(result, default=lambda value: np.asarray(value).tolist(), allow_nan=False))
 

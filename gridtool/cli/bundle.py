@@ -9,8 +9,8 @@ from gridtool.ensembles import bundle, bundle_notes
 from gridtool.lha import load
 
 
-@click.command("bundle")
-@_ensembles.pdf_set
+@click.command()
+@_shared.pdf_set
 @click.argument("varied", nargs=2, metavar="DOWN UP")
 @_shared.output
 @click.option(

@@ -6,18 +6,18 @@ from gridtool.cli import _shared
 from gridtool.lha import check
 
 
-@click.command("check")
-@click.argument("pdf_set", metavar="SET")
+@click.command()
+@_shared.pdf_set
 @_shared.as_json
-def command(pdf_set: str, as_json: bool) -> None:
+def command(source: str, as_json: bool) -> None:
     """Check a set's format, metadata, members and sum rules.
 
     SET is a folder, a .tar.gz or a name. The exit status is 1 if there is a problem; warnings pass.
     """
-    report = check(pdf_set)
+    report = check(source)
     if as_json:
         _shared.print_json({"ok": report.ok, "problems": report.problems, "warnings": report.warnings})
     else:
         click.echo(report)
     if not report.ok:
-        raise click.exceptions.Exit(1)
+        raise SystemExit(1)

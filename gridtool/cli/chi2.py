@@ -1,6 +1,5 @@
 """`gridtool chi2`."""
 
-import logging
 from pathlib import Path
 
 import click
@@ -10,15 +9,13 @@ from gridtool.cli import _shared
 from gridtool.fit import read_runcard
 from gridtool.likelihood import Chi2, Likelihood, compare
 
-_log = logging.getLogger(__name__)
-
 
 @click.command()
-@click.argument("source", metavar="SET")
+@_shared.pdf_set
 @_shared.runcard
 @_shared.theory
 @click.option("--member", type=click.IntRange(0), default=0, metavar="K", help="The member; by default 0.")
-@click.option("--t0", metavar="SET", help="The t0 set; by default the runcard's, or else SET's member 0.")
+@_shared.t0
 @_shared.as_json
 def command(
     source: str, runcard: Path | None, theory: Path | None, member: int, t0: str | None, as_json: bool
@@ -29,10 +26,9 @@ def command(
     pdf = lha.load(source, [member])
     t0 = t0 or settings.t0_set() or source
     reference = pdf if (t0, member) == (source, 0) else lha.load(t0, [0])
-    result = compare(Likelihood(settings.selection, tables, constraints=False), pdf, reference)
+    result = compare(Likelihood(settings.data, tables, constraints=False), pdf, reference)
 
-    for note in result.notes:
-        _log.warning(note)
+    _shared.warn(result.notes)
     if as_json:
         totals = {key: getattr(result.total, key) for key in ("points", "chi2_exp", "chi2_t0")}
         labels = {"set": pdf.name, "member": member, "t0": reference.name, "data": "central"}

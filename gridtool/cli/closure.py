@@ -16,7 +16,7 @@ def _factors(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> d
 
 
 @click.command()
-@click.argument("source", metavar="SET")
+@_shared.pdf_set
 @_shared.runcard
 @_shared.output
 @_shared.theory
@@ -24,13 +24,7 @@ def _factors(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> d
 @click.option("--level", type=click.IntRange(0, 2), default=2, help="The level of noise; by default 2.")
 @click.option("--fits", type=click.IntRange(1), help="Draws of the data; by default 25, and 1 at level 0.")
 @click.option("--replicas", type=click.IntRange(1), help="In each fit; by default the runcard's, or else 40.")
-@click.option(
-    "--hold-out",
-    "held_out",
-    multiple=True,
-    metavar="DATASET",
-    help="Predict it, and do not fit it. * is any text.",
-)
+@_shared.held_out
 @click.option(
     "--understate",
     multiple=True,
@@ -57,8 +51,4 @@ def command(source: str, runcard: Path | None, as_json: bool, **options: Any) ->
     from gridtool.studies import closure
 
     result = closure(source, runcard, **options)
-    report = write_closure_report(result)
-    if as_json:
-        _shared.print_json(result.as_dict())
-    else:
-        click.echo(f"{result}\n\n{report}")
+    _shared.print_result(result, result.as_dict(), write_closure_report(result), as_json)

@@ -9,7 +9,7 @@ from gridtool.ensembles import combine
 from gridtool.lha import load
 
 
-@click.command("combine")
+@click.command()
 @click.argument("sources", nargs=-1, required=True, metavar="SET...")
 @_shared.output
 @click.option(
@@ -21,7 +21,7 @@ from gridtool.lha import load
 @click.option(
     "--allow-mismatch", is_flag=True, help="Combine sets of different order, particle or alpha_s(M_Z)."
 )
-@click.option("--report/--no-report", default=True, help="Write DIR/report.html.  [default: report]")
+@_ensembles.report
 @_ensembles.seed
 @_shared.force
 @_shared.as_json

@@ -9,8 +9,8 @@ from gridtool.ensembles import compress
 from gridtool.lha import load
 
 
-@click.command("compress")
-@_ensembles.pdf_set
+@click.command()
+@_shared.pdf_set
 @_shared.output
 @click.option("--replicas", "count", default=100, show_default=True, metavar="N", help="How many to keep.")
 @_ensembles.seed

@@ -1,43 +1,17 @@
 """`gridtool eval`."""
 
 import itertools
-import logging
 
 import click
 import numpy as np
 
 from gridtool.cli import _shared
-from gridtool.common.arrays import Floats
+from gridtool.common.arrays import json_lists
 from gridtool.lha import Evaluation, evaluate, load
 
-_LISTS = ("--x", "--q", "--pid", "--member")
 
-
-def _is_number(word: str) -> bool:
-    try:
-        float(word)
-    except ValueError:
-        return False
-    return True
-
-
-class _NumberLists(click.Command):
-    """Reads `--pid -1 21` as `--pid -1 --pid 21`: click has no option with any number of values."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        words: list[str] = []
-        option = None
-        for word in args:
-            if not _is_number(word):
-                option = name if (name := word.partition("=")[0]) in _LISTS else None
-            elif option and words[-1] != option:
-                words.append(option)
-            words.append(word)
-        return super().parse_args(ctx, words)
-
-
-@click.command("eval", cls=_NumberLists)
-@click.argument("pdf_set", metavar="SET")
+@click.command(cls=_shared.WithLists)
+@_shared.pdf_set
 @click.option("--x", type=float, multiple=True, required=True, metavar="X...", help="Momentum fractions.")
 @click.option(
     "--q", type=float, multiple=True, required=True, metavar="Q...", help="Scales in GeV, not squared."
@@ -46,7 +20,7 @@ class _NumberLists(click.Command):
 @click.option("--member", type=int, multiple=True, metavar="K...", help="Read only these.  [default: all]")
 @_shared.as_json
 def command(
-    pdf_set: str,
+    source: str,
     x: tuple[float, ...],
     q: tuple[float, ...],
     pid: tuple[int, ...],
@@ -57,23 +31,17 @@ def command(
 
     SET is a folder, a .tar.gz or a name.
     """
-    pdf = load(pdf_set, member or None)
+    pdf = load(source, member or None)
     result = evaluate(pdf, x, q, pid or None)
     members = member or tuple(range(len(pdf)))
-    for note in result.notes:
-        logging.getLogger(__name__).warning(note)
+    _shared.warn(result.notes)
     if not as_json:
         return (_print_members if pdf.separate else _print_tables)(result, x, q, members)
     arrays = {"xf": result.xf, "alphas": result.alphas}
     if errors := result.uncertainty:
         arrays |= {"central": errors.central, "error_plus": errors.plus, "error_minus": errors.minus}
     points = {"members": members, "pids": result.pids, "x": x, "q": q, "notes": result.notes}
-    _shared.print_json({**points, **{key: _or_null(values) for key, values in arrays.items()}})
-
-
-def _or_null(values: Floats) -> object:
-    """JSON has no infinity, which alpha_s is below its pole."""
-    return np.where(np.isfinite(values), values, np.array(None))
+    _shared.print_json({**points, **{key: json_lists(values) for key, values in arrays.items()}})
 
 
 def _print_members(

@@ -9,7 +9,7 @@ from gridtool.evolution import TheoryCard, evolve_source
 from gridtool.lha import Provenance, check_output, write
 
 
-@click.command("evolve")
+@click.command()
 @click.argument("sources", nargs=-1, required=True, metavar="INPUT...")
 @_shared.output
 @click.option("--card", metavar="CARD", help="A theory card's file, or lo, nlo or nnlo.")

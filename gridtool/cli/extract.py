@@ -22,8 +22,8 @@ def _numbers(words: tuple[str, ...]) -> list[int]:
     return sorted(numbers)
 
 
-@click.command("extract")
-@_ensembles.pdf_set
+@click.command()
+@_shared.pdf_set
 @click.argument("members", nargs=-1, required=True, metavar="MEMBER...")
 @_shared.output
 @_shared.force

@@ -1,6 +1,5 @@
 """`gridtool fit`."""
 
-import logging
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,21 +11,37 @@ from gridtool.common.errors import InputError
 from gridtool.fit import fit
 from gridtool.report import write_fit_report
 
-_log = logging.getLogger(__name__)
+
+def _fit_network(runcard: Path | None, as_json: bool, **options: Any) -> None:
+    result = fit(runcard, **options)
+    report = write_fit_report(result.folder)
+    _shared.warn(report.notes)
+    _shared.print_result(result, asdict(result.summary), report, as_json)
 
 
-def _fit_form(runcard: Path | None, as_json: bool, **options: Any) -> None:
+def _fit_form(
+    runcard: Path | None,
+    as_json: bool,
+    method: str,
+    epochs: int | None,
+    scheduler: str | None,
+    **options: Any,
+) -> None:
+    unused = {
+        "--epochs": epochs,
+        "--scheduler": scheduler,
+        "--replicas": options["replicas"] if method == "hessian" else None,
+    }
+    if given := [name for name, value in unused.items() if value is not None]:
+        raise InputError(f"{given[0]} has no effect with --method {method}. Leave it out.")
+
     from gridtool.report.compared import write_form_report
-    from gridtool.studies.compared import fit_form
+    from gridtool.studies import fit_form
 
-    result = fit_form(runcard, **options)
+    result = fit_form(runcard, method=method, **options)
     report = write_form_report(result)
-    for note in report.notes:
-        _log.warning(note)
-    if as_json:
-        _shared.print_json(result.as_dict())
-    else:
-        click.echo(f"{result}\n{report}")
+    _shared.warn(report.notes)
+    _shared.print_result(result, result.as_dict(), report, as_json)
     if not result.ok:
         raise SystemExit(1)
 
@@ -47,48 +62,13 @@ def _fit_form(runcard: Path | None, as_json: bool, **options: Any) -> None:
 @_shared.scheduler
 @_shared.force
 @_shared.as_json
-def command(
-    runcard: Path | None,
-    output: Path,
-    theory: Path | None,
-    method: str,
-    replicas: int | None,
-    epochs: int | None,
-    seed: int | None,
-    scheduler: str | None,
-    force: bool,
-    as_json: bool,
-) -> None:
+def command(method: str, **options: Any) -> None:
     """Fit neural-network replicas, or a functional form, to data, and write an LHAPDF6 set.
 
     RUNCARD is in gridtool's form or n3fit's; without one, the world's DIS data are fitted with the tables that ship.
     Run the same command again to resume a fit that was stopped. A result that is not sound exits with 1.
     """
-    if method != "network":
-        unused = {
-            "--epochs": epochs,
-            "--scheduler": scheduler,
-            "--replicas": replicas if method == "hessian" else None,
-        }
-        if given := [name for name, value in unused.items() if value is not None]:
-            raise InputError(f"{given[0]} has no effect with --method {method}. Leave it out.")
-        options = {"theory": theory, "replicas": replicas, "seed": seed, "force": force}
-        _fit_form(runcard, as_json, method=method, output=output, **options)
-        return
-    result = fit(
-        runcard,
-        output=output,
-        theory=theory,
-        replicas=replicas,
-        epochs=epochs,
-        seed=seed,
-        force=force,
-        scheduler=scheduler,
-    )
-    report = write_fit_report(result.folder)
-    for note in report.notes:
-        _log.warning(note)
-    if as_json:
-        _shared.print_json(asdict(result.summary))
+    if method == "network":
+        _fit_network(**options)
     else:
-        click.echo(f"{result}\n{report}")
+        _fit_form(method=method, **options)

@@ -18,9 +18,7 @@ from gridtool.cli import _shared
     help="Fit the data from before this.",
 )
 @click.option("--fit", "fitted", multiple=True, metavar="DATASET", help="Fit it. * is any text.")
-@click.option(
-    "--hold-out", "held_out", multiple=True, metavar="DATASET", help="Do not fit it. * is any text."
-)
+@_shared.held_out
 @click.option("--replicas", type=click.IntRange(2), help="How many replicas the set has.")
 @_shared.epochs
 @_shared.runcard_seed
@@ -37,8 +35,4 @@ def command(runcard: Path | None, as_json: bool, **options: Any) -> None:
     from gridtool.studies import future
 
     result = future(runcard, **options)
-    report = write_future_report(result)
-    if as_json:
-        _shared.print_json(result.as_dict())
-    else:
-        click.echo(f"{result}\n\n{report}")
+    _shared.print_result(result, result.as_dict(), write_future_report(result), as_json)

@@ -9,7 +9,7 @@ from gridtool.common.archives import archive_stem
 from gridtool.common.errors import InputError
 
 
-@click.command("get")
+@click.command()
 @click.argument("name")
 @click.option("--from", "url", metavar="URL", help="An archive, or a folder of archives, to fetch it from.")
 @click.option("--sha256", metavar="HEX", help="Refuse an archive that has another checksum.")

@@ -10,8 +10,8 @@ from gridtool.ensembles import hessian
 from gridtool.lha import load
 
 
-@click.command("hessian")
-@_ensembles.pdf_set
+@click.command()
+@_shared.pdf_set
 @_shared.output
 @click.option(
     "--eigenvectors", type=int, metavar="N", help="How many.  [default: the fewest that are enough]"

@@ -1,6 +1,5 @@
 """`gridtool hopscotch`."""
 
-import logging
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +8,13 @@ import click
 from gridtool.cli import _ensembles, _shared
 from gridtool.xsec import DEFAULTS, SQRT_S
 
-_log = logging.getLogger(__name__)
-
 
 @click.command(context_settings={"show_default": True})
-@_ensembles.pdf_set
+@_shared.pdf_set
 @_shared.runcard
 @_shared.output
 @_shared.theory
-@click.option("--t0", metavar="SET", help="The t0 set; by default the runcard's, or else SET's member 0.")
+@_shared.t0
 @click.option("--experimental", is_flag=True, help="Scan the experimental chi2, not the t0 one.")
 @click.option(
     "--grid", "grids", nargs=2, default=DEFAULTS, metavar="X Y", help="The cross sections, as for xsec."
@@ -37,7 +34,7 @@ _log = logging.getLogger(__name__)
     metavar="RISE",
     help="A contour, by its chi2 above the minimum; repeat for more. That of member 0's chi2 is always added.",
 )
-@click.option("--report/--no-report", default=True, help="Write DIR/report.html.")
+@_ensembles.report
 @_ensembles.seed
 @_shared.force
 @_shared.as_json
@@ -48,22 +45,21 @@ def command(
 
     They are written as a set of separate members, from which no band can be drawn, with a table of them.
     """
-    from gridtool.studies.hopscotch_scan import hopscotch, write_hopscotch
-    from gridtool.studies.hopscotch_scan.storage import TABLE, summary_record
+    from gridtool.studies import hopscotch, write_hopscotch
+    from gridtool.studies.hopscotch_scan.storage import TABLE
 
     _ensembles.check_paths([source, *filter(None, [options["t0"]])], output, force)
     scan = hopscotch(source, runcard, **options)
     folder = write_hopscotch(scan, output, force=force)
     places = {"set": str(folder), "table": str(folder / TABLE)}
-    for note in scan.notes:
-        _log.warning(note)
+    _shared.warn(scan.notes)
     if report:
         from gridtool.report.hopscotch import write_hopscotch_report
 
         written = write_hopscotch_report(scan, folder, source, options["grids"], options["sqrt_s"])
         places["report"] = str(written.path)
     if as_json:
-        return _shared.print_json({**places, **summary_record(scan)})
+        return _shared.print_json({**places, **scan.as_dict()})
     click.echo("\n".join([*scan.summary(), ""]))
     _shared.print_table(*scan.highlights())
     click.echo("\n".join(["", *(f"{name.capitalize()}: {path}" for name, path in places.items())]))

@@ -1,14 +1,11 @@
 """`gridtool hyperopt`."""
 
-import logging
 from pathlib import Path
 from typing import Any
 
 import click
 
 from gridtool.cli import _shared
-
-_log = logging.getLogger(__name__)
 
 
 @click.command()
@@ -35,9 +32,5 @@ def command(runcard: Path | None, as_json: bool, **options: Any) -> None:
 
     result = hyperopt(runcard, **options)
     report = write_hyperopt_report(result)
-    for remark in result.remarks:
-        _log.warning(remark)
-    if as_json:
-        _shared.print_json(result.as_dict())
-    else:
-        click.echo(f"{result}\n{report}")
+    _shared.warn(result.notes)
+    _shared.print_result(result, result.as_dict(), report, as_json)

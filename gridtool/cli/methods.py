@@ -48,9 +48,6 @@ def command(toy: bool, as_json: bool, **options: Any) -> None:
         name = "RUNCARD" if key == "runcard" else f"--{key}"
         raise click.UsageError(f"{name} has no effect {'with' if toy else 'without'} --toy. Leave it out.")
     result, report = (_toy if toy else _measured)(**given)
-    if as_json:
-        _shared.print_json({**result.as_dict(), "report": str(report.path)})
-    else:
-        click.echo(f"{result}\n\n{report}")
+    _shared.print_result(result, {**result.as_dict(), "report": str(report.path)}, report, as_json)
     if result.problems:
         raise SystemExit(1)

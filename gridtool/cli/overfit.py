@@ -1,17 +1,14 @@
 """`gridtool overfit`."""
 
-import logging
 from pathlib import Path
 
 import click
 
 from gridtool.cli import _shared
 
-_log = logging.getLogger(__name__)
-
 
 @click.command()
-@click.argument("source", metavar="SET")
+@_shared.pdf_set
 @click.option(
     "-o", "--output", type=_shared.PATH, metavar="FILE", help="Write an HTML report with the figures."
 )
@@ -42,9 +39,5 @@ def command(
         check_report(output, force)
     result = overfit(source, theory=theory, q=q, seed=seed)
     report = output and write_overfit_report(result, output, force=force)
-    for note in result.notes:
-        _log.warning(note)
-    if as_json:
-        _shared.print_json(result.summary())
-    else:
-        click.echo(f"{result}\n{report}" if report else result)
+    _shared.warn(result.notes)
+    _shared.print_result(result, result.as_dict(), report, as_json)

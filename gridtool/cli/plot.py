@@ -1,16 +1,14 @@
 """`gridtool plot`."""
 
-import logging
 from pathlib import Path
 from typing import Any
 
 import click
 
+from gridtool.cli import _shared
 from gridtool.cli.report import study_options
 from gridtool.common.errors import InputError
 from gridtool.report import KINDS, Study, check_plot, write_plot
-
-_log = logging.getLogger(__name__)
 
 
 @click.command(epilog=f"KIND is one of: {', '.join(KINDS)}.")
@@ -30,6 +28,5 @@ def command(
     study = Study(q=() if q is None else (q,), **options)
     plot = study.plot(kind, panels)
     table = write_plot(plot, output, force=force)
-    for note in study.notes:
-        _log.warning(note)
+    _shared.warn(study.notes)
     click.echo("\n".join([*plot.footer, f"Figure: {output}", f"Numbers: {table}"]))

@@ -10,8 +10,8 @@ from gridtool.ensembles.sampling import REPLICAS, Draws, Form, replicas
 from gridtool.lha import load
 
 
-@click.command("replicas", context_settings={"show_default": True})
-@_ensembles.pdf_set
+@click.command(context_settings={"show_default": True})
+@_shared.pdf_set
 @_shared.output
 @click.option("--replicas", "count", default=REPLICAS, metavar="N", help="How many.")
 @click.option(

@@ -1,6 +1,5 @@
 """`gridtool report`."""
 
-import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,8 +8,6 @@ import click
 
 from gridtool.cli import _shared
 from gridtool.report import COLOURINGS, SQRT_S, Study, check_report, write_report
-
-_log = logging.getLogger(__name__)
 
 
 def study_options(function: Callable[..., None]) -> Callable[..., None]:
@@ -62,8 +59,7 @@ def command(output: Path, force: bool, as_json: bool, **options: Any) -> None:
     """
     check_report(output, force)
     report = write_report(Study(**options), output, force=force)
-    for note in report.notes:
-        _log.warning(note)
+    _shared.warn(report.notes)
     if as_json:
         verdicts = [verdict.as_dict() for verdict in report.verdicts]
         places = {"report": str(report.path), "figures": str(report.figures)}

@@ -1,14 +1,11 @@
 """`gridtool study`."""
 
-import logging
 from pathlib import Path
 from typing import Any
 
 import click
 
 from gridtool.cli import _shared
-
-_log = logging.getLogger(__name__)
 
 
 @click.command()
@@ -34,9 +31,5 @@ def command(card: Path | None, as_json: bool, **options: Any) -> None:
 
     result = hopscotch_study(card, **options)
     report = write_study_report(result)
-    for note in result.notes:
-        _log.warning(note)
-    if as_json:
-        _shared.print_json(result.figures)
-    else:
-        click.echo(f"{result}\n\n{report}")
+    _shared.warn(result.notes)
+    _shared.print_result(result, result.figures, report, as_json)

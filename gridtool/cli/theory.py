@@ -37,15 +37,15 @@ def build(
     if card is not None and theory is not None:
         raise InputError("--theory and --card each say where the tables come from. Give only one.")
     settings = read_runcard(runcard)
-    names, cfactors = required_tables(settings.selection)
+    names, cfactors = required_tables(settings.data)
     if card is None:
         source = settings.override(theory=theory).theory_folder()
         source.require(names, cfactors)
-        own = own_tables(settings.selection, source.card, source)
+        own = own_tables(settings.data, source.card, source)
         built = build_theory(ExtendedTheory(source, own), [*names, *own], cfactors, output, force=force)
     else:
-        physics, tables = TheoryCard.read(card), table_kinematics(settings.selection)
-        own = own_tables(settings.selection, physics)
+        physics, tables = TheoryCard.read(card), table_kinematics(settings.data)
+        own = own_tables(settings.data, physics)
         built = build_dis_theory(physics, tables, cfactors, output, force=force, extra=own)
     counts = {"tables": len({*names, *own}), "cfactors": len(set(cfactors))}
     if as_json:

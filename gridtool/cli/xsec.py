@@ -1,7 +1,6 @@
 """`gridtool xsec`."""
 
 import csv
-import logging
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,26 +24,10 @@ from gridtool.xsec import (
 )
 from gridtool.xsec.results import FOLDED
 
-_log = logging.getLogger(__name__)
 _ORDERS = ("lo", "nlo", "nnlo", "n3lo")
 
 
-class _GridLists(click.Command):
-    """Reads `--grid A B` as `--grid A --grid B`, up to the next option."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        words: list[str] = []
-        listing = False
-        for word in args:
-            if word.startswith("-"):
-                listing = word.partition("=")[0] == "--grid"
-            elif listing and words[-1] != "--grid":
-                words.append("--grid")
-            words.append(word)
-        return super().parse_args(ctx, words)
-
-
-@click.command("xsec", cls=_GridLists)
+@click.command(cls=_shared.WithLists)
 @click.argument("sets", nargs=-1, metavar="SET...")
 @click.option(
     "--grid",
@@ -111,8 +94,7 @@ def command(
         f"{grid.name}: {FOLDED}" for grid in wanted.values() if grid.bins.shows_total and not grid.is_own
     ]
     notes = list(dict.fromkeys(notes))
-    for note in notes:
-        _log.warning(note)
+    _shared.warn(notes)
 
     if as_json:
         output: dict[str, object] = {

@@ -117,7 +117,7 @@ def write_hyperopt_report(result: SearchResult) -> WrittenReport:
         Section("Folds", tables=[_folds(result)]),
     ]
     notes, figures = (
-        [f"{result.title}.", result.verdict, *result.remarks],
+        [f"{result.title}.", result.verdict, *result.notes],
         result.folder / "study" / "figures",
     )
     path = result.folder / "report.html"

@@ -134,8 +134,8 @@ class Overfitting:
     kinetic: KineticEnergy
     notes: list[str]
 
-    def summary(self) -> dict[str, Any]:
-        """The figures, as `gridtool overfit --json` prints them."""
+    def as_dict(self) -> dict[str, Any]:
+        """The figures, for JSON."""
         metric, kinetic = self.metric, self.kinetic
         figures = metric.figures() if metric else dict.fromkeys(FIGURES)
         energy = {"q": kinetic.q, "x": kinetic.x, "pids": kinetic.pids}

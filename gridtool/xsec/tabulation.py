@@ -5,15 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from gridtool.common.arrays import Floats
+from gridtool.common.arrays import Floats, json_lists
 from gridtool.common.cells import csv_cell
 from gridtool.xsec.observables import MATTERS
 from gridtool.xsec.results import CrossSection
-
-
-def _listed(values: Floats) -> Any:
-    """Lists in which what is not finite is None: JSON has no NaN."""
-    return np.where(np.isfinite(values), values, np.array(None)).tolist()
 
 
 def _with_total(result: CrossSection) -> list[CrossSection]:
@@ -26,12 +21,12 @@ def record(result: CrossSection) -> dict[str, Any]:
 
     def numbers(each: CrossSection) -> dict[str, Any]:
         arrays = {**each.columns(), "extrapolated": each.extrapolated, "members": each.members}
-        varied = None if each.varied is None else _listed(each.varied)
-        lists = {key: _listed(values) for key, values in arrays.items()}
+        varied = None if each.varied is None else json_lists(each.varied)
+        lists = {key: json_lists(values) for key, values in arrays.items()}
         return {
             "unit": each.bins.unit,
             "normalisations": each.bins.widths,
-            "limits": _listed(each.bins.limits),
+            "limits": json_lists(each.bins.limits),
             **lists,
             "scale_variations": varied,
         }
@@ -57,7 +52,7 @@ def labels(results: Sequence[CrossSection]) -> list[str]:
 
 def correlation_record(results: Sequence[CrossSection], matrix: Floats) -> dict[str, Any]:
     """One set's correlations, for JSON."""
-    return {"set": results[0].set, "labels": labels(results), "matrix": _listed(matrix)}
+    return {"set": results[0].set, "labels": labels(results), "matrix": json_lists(matrix)}
 
 
 def sheet(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gridtool.common.arrays import Floats, Ints
+from gridtool.common.arrays import Floats, Ints, json_lists
 from gridtool.common.notebook import html_table
 from gridtool.lha import PDFSet
 from gridtool.studies.hopscotch_scan.admissible import Failures
@@ -185,6 +185,36 @@ class Hopscotch:
             if self.roles[row] != SAMPLE
         ]
         return header, rows
+
+    def as_dict(self) -> dict[str, object]:
+        """The figures, for JSON."""
+        contours = [
+            {
+                "rise": each.rise,
+                "delta_chi2": each.delta_chi2,
+                "cross_sections": json_lists(each.cross_sections),
+            }
+            for each in self.contours
+        ]
+        return {
+            "chi2": self.kind,
+            "t0": self.t0,
+            "data": "central",
+            "points": self.points,
+            "found": self.found,
+            "central_chi2_t0": self.chi2_t0[0],
+            "central_chi2_exp": self.chi2_exp[0],
+            "delta_chi2": json_lists(self.delta_chi2),
+            "roles": self.roles,
+            "names": self.names,
+            "units": self.units,
+            "cross_sections": json_lists(self.cross_sections),
+            "distance": self.distance,
+            "sampled_eigenvectors": self.sampled + 1,
+            "contours": contours,
+            "summary": self.summary(),
+            "warnings": self.notes,
+        }
 
     def __repr__(self) -> str:
         return "\n  ".join([*self.summary(), *self.notes])

@@ -3,12 +3,13 @@
 import csv
 import io
 import json
-from dataclasses import asdict, fields, is_dataclass
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from gridtool.common.arrays import json_lists
 from gridtool.common.cells import csv_cell
 from gridtool.common.errors import InputError
 from gridtool.lha import Provenance, find, load, write
@@ -23,9 +24,7 @@ _ARRAYS = ("z", "chi2_t0", "chi2_exp", "cross_sections", "kinetic", "momentum", 
 
 def _plain(value: Any) -> Any:
     """An array, a contour or an ellipse as JSON can hold it, with None for what is not finite."""
-    if is_dataclass(value) and not isinstance(value, type):
-        return asdict(value)
-    return np.where(np.isfinite(value), value, np.array(None)).tolist()
+    return asdict(value) if isinstance(value, Contour | Ellipse) else json_lists(value)
 
 
 def _table(scan: Hopscotch) -> str:
@@ -75,30 +74,3 @@ def read_hopscotch(folder: str | Path) -> Hopscotch:
             f"{path} describes {len(scan.z)} members, not the set's {len(scan.pdf)}. Scan again."
         )
     return scan
-
-
-def summary_record(scan: Hopscotch) -> dict[str, object]:
-    """What `gridtool hopscotch --json` prints."""
-    contours = [
-        {"rise": each.rise, "delta_chi2": each.delta_chi2, "cross_sections": _plain(each.cross_sections)}
-        for each in scan.contours
-    ]
-    return {
-        "chi2": scan.kind,
-        "t0": scan.t0,
-        "data": "central",
-        "points": scan.points,
-        "found": scan.found,
-        "central_chi2_t0": scan.chi2_t0[0],
-        "central_chi2_exp": scan.chi2_exp[0],
-        "delta_chi2": _plain(scan.delta_chi2),
-        "roles": scan.roles,
-        "names": scan.names,
-        "units": scan.units,
-        "cross_sections": _plain(scan.cross_sections),
-        "distance": scan.distance,
-        "sampled_eigenvectors": scan.sampled + 1,
-        "contours": contours,
-        "summary": scan.summary(),
-        "warnings": scan.notes,
-    }

@@ -99,7 +99,7 @@ class SearchResult:
     trials: list[Trial]
     best: Trial
     test: dict[str, Tested]
-    remarks: list[str]
+    notes: list[str]
 
     @property
     def runcard(self) -> Runcard:
@@ -178,7 +178,7 @@ class SearchResult:
             "test": {"datasets": self.partition.test, **test},
             "folds": self.partition.folds,
             "trials": trials,
-            "warnings": self.remarks,
+            "warnings": self.notes,
         }
 
     def __repr__(self) -> str:
@@ -186,4 +186,4 @@ class SearchResult:
         return f"{self.title}\n\n{table}\n\n{self.verdict}\nRuncard: {self.folder / RUNCARD_FILE}"
 
     def _repr_html_(self) -> str:
-        return html_table(self.title, ("", *SIDES), self.rows, [self.verdict, *self.remarks])
+        return html_table(self.title, ("", *SIDES), self.rows, [self.verdict, *self.notes])

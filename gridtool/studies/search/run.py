@@ -61,10 +61,10 @@ def hyperopt(
     likelihood = Likelihood(runcard.data.model_copy(update={"held_out": ()}), runcard.theory_folder())
     points = {dataset.name: dataset.points for dataset in likelihood.datasets}
     partition = Partition.of(points, search, [name for name in held_out if name in points])
-    t0, remarks = _t0(runcard, likelihood)
+    t0, notes = _t0(runcard, likelihood)
     inputs = Inputs(likelihood, t0)
     if runcard.tuning.exponents:
-        remarks.append("Trials keep the runcard's ranges of exponents: tuning.exponents acts only in a fit.")
+        notes.append("Trials keep the runcard's ranges of exponents: tuning.exponents acts only in a fit.")
     settings = {
         **search.model_dump(mode="json", include={"replicas", "prune", "space"}),
         **runcard.model_dump(mode="json", include={"seed", "network", "training"}),
@@ -87,7 +87,7 @@ def hyperopt(
         _write_runcard(study.output(RUNCARD_FILE), best)
         if partition.test:
             test = final_test(book, work, inputs, partition.test, best, runcard, search.test_replicas)
-    return SearchResult(Path(output), runcard, search, partition, ended, best, test, remarks)
+    return SearchResult(Path(output), runcard, search, partition, ended, best, test, notes)
 
 
 def _t0(runcard: Runcard, likelihood: Likelihood) -> tuple[PDFSet, list[str]]:
@@ -96,10 +96,8 @@ def _t0(runcard: Runcard, likelihood: Likelihood) -> tuple[PDFSet, list[str]]:
         return load(source, members=[0]), []
     from gridtool.fit.tuning import first_guess
 
-    remark = (
-        "The runcard names no t0 set, so all trials use the default fit's. Name a fit to these data as t0."
-    )
-    return first_guess(likelihood.theory.card), [remark]
+    note = "The runcard names no t0 set, so all trials use the default fit's. Name a fit to these data as t0."
+    return first_guess(likelihood.theory.card), [note]
 
 
 def _best(trials: list[Trial]) -> Trial:
