@@ -8,8 +8,8 @@ import numpy as np
 from harness import Row, Time, case, difference, loaded, offline, peer, programs, timed
 
 from gridtool.fit.groups import independent_groups
-from gridtool.studies.overfit_metric import overfit_metric
 from gridtool.studies.overfitting import SavedFit
+from gridtool.studies.overfitting.metric import overfit_metric
 
 VALIDPHYS = """
 from types import SimpleNamespace as Fields

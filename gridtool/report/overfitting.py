@@ -10,9 +10,9 @@ from gridtool.report.partons import FLAVOURS
 from gridtool.report.plots import Label, Panel, Plot, Series
 from gridtool.report.subjects import Subject
 from gridtool.report.writing import WrittenReport, write_page
-from gridtool.studies.kinetic import KineticEnergy
-from gridtool.studies.overfit_metric import OverfitMetric
 from gridtool.studies.overfitting import Overfitting
+from gridtool.studies.overfitting.kinetic import KineticEnergy
+from gridtool.studies.overfitting.metric import OverfitMetric
 
 _BINS = 60
 _ESTIMATES = {"r_o": Label("R_O", r"$R_O$"), "leak": Label("leak"), "unshared": Label("unshared")}

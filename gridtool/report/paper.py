@@ -15,7 +15,7 @@ from gridtool.report.plane import Cloud, Plane, colourings
 from gridtool.report.plots import Label, Panel, Plot, Series
 from gridtool.report.subjects import Fit, Subject
 from gridtool.report.writing import WrittenReport, write_page
-from gridtool.studies.overfit_metric import ESTIMATES
+from gridtool.studies.overfitting.metric import ESTIMATES
 from gridtool.studies.paper.result import HEADER, HIGGS, HopscotchStudy
 
 _GLUON, _V8 = Label("x g", "$xg$"), Label("x V8", "$xV_8$")

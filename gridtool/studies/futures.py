@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from gridtool import lha
 from gridtool.common.arrays import Floats
@@ -13,7 +12,7 @@ from gridtool.common.notebook import html_table, text_table
 from gridtool.fit import FitResult, Runcard, fit, read_runcard
 from gridtool.likelihood import Likelihood, Selection
 from gridtool.likelihood.datasets import matches, matching
-from gridtool.studies.unseen import UnseenChi2, dataset_names, split, unseen_chi2
+from gridtool.studies.unseen import UnseenChi2, dataset_names, experiment, score_datasets, split, unseen_chi2
 from gridtool.workers import check_cluster
 
 _FIXED_TARGET = ("BCDMS_*", "CHORUS_*", "EMC_*", "NMC_*", "NUTEV_*", "SLAC_*", "DYE605_*")
@@ -122,8 +121,7 @@ def future(
     The part is that from `before` "hera" or "lhc" and that which `fitted` names, or else all; less what `held_out`
     and the runcard hold out. If nothing chooses, it is that from before HERA.
     """
-    runcard = read_runcard(runcard)
-    runcard = runcard.override(replicas=replicas, epochs=epochs, seed=seed, theory=theory)
+    runcard = read_runcard(runcard).override(replicas=replicas, epochs=epochs, seed=seed, theory=theory)
     if runcard.replicas < 2:
         raise InputError("replicas: one replica has no PDF covariance. Give 100, or at least 2.")
     past, rest = divide(runcard.data, before, fitted, held_out)
@@ -133,17 +131,13 @@ def future(
     predictions = unseen.predict(lha.load(done.folder))[1:]
     unseen.check_finite(predictions, str(done.folder))
 
-    def score(names: Sequence[str]) -> UnseenChi2:
-        points = np.concatenate([d.indices for d in unseen.datasets if d.name in names])
-        return unseen_chi2(unseen.covariance(), unseen.data, predictions, points)
-
-    names, experiments = [dataset.name for dataset in unseen.datasets], dict[str, list[str]]()
+    names, groups = [dataset.name for dataset in unseen.datasets], dict[str, list[str]]()
     for name in names:
-        experiments.setdefault(name.partition("_")[0], []).append(name)
-    by_experiment = {experiment: score(own) for experiment, own in experiments.items()}
-    return FutureResult(
-        done, unseen, predictions, score(names), by_experiment, {n: score([n]) for n in names}
-    )
+        groups.setdefault(experiment(name), []).append(name)
+    score = partial(score_datasets, unseen, predictions)
+    experiments = {name: score(own) for name, own in groups.items()}
+    datasets = {name: score([name]) for name in names}
+    return FutureResult(done, unseen, predictions, score(names), experiments, datasets)
 
 
 def divide(

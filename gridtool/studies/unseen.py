@@ -8,7 +8,7 @@ from scipy.linalg import solve_triangular
 
 from gridtool.common.arrays import Floats, Ints
 from gridtool.common.errors import InputError
-from gridtool.likelihood import Covariance, CovarianceBlock, Selection
+from gridtool.likelihood import Covariance, CovarianceBlock, Likelihood, Selection
 from gridtool.likelihood.catalogue import current_name
 from gridtool.likelihood.datasets import matching
 
@@ -16,6 +16,16 @@ from gridtool.likelihood.datasets import matching
 def dataset_names(selection: Selection) -> list[str]:
     """The present names of all that a selection lists, held out or not."""
     return [current_name(entry.dataset)[0] for entry in selection.datasets] + [e.name for e in selection.own]
+
+
+def experiment(dataset: str) -> str:
+    """The first word of a dataset's name."""
+    return dataset.partition("_")[0]
+
+
+def points_of(likelihood: Likelihood, datasets: Sequence[str]) -> Ints:
+    """Where the points of these datasets lie among all."""
+    return np.concatenate([each.indices for each in likelihood.datasets if each.name in datasets])
 
 
 def split(selection: Selection, held_out: Sequence[str] = ()) -> tuple[Selection, Selection]:
@@ -73,6 +83,11 @@ def unseen_chi2(
         expected=_expected(replicas, widths, len(residual)),
         log_volume=float(np.log1p(variances).sum()),
     )
+
+
+def score_datasets(likelihood: Likelihood, predictions: Floats, datasets: Sequence[str]) -> UnseenChi2:
+    """`unseen_chi2` of some datasets alone, with the experimental covariance, from `predictions` of all points."""
+    return unseen_chi2(likelihood.covariance(), likelihood.data, predictions, points_of(likelihood, datasets))
 
 
 def _whitened(covariance: Covariance, rows: Floats, points: Ints | None) -> Floats:

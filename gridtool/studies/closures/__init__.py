@@ -1,13 +1,12 @@
 """Closure tests: fits to data from a known PDF, and how their uncertainties compare with their errors."""
 
-from gridtool.studies.closures.estimators import Estimate, Faithfulness, faithfulness, variance_shares
+from gridtool.studies.closures.estimators import Faithfulness, faithfulness, variance_shares
 from gridtool.studies.closures.result import ClosureResult, read_closure
 from gridtool.studies.closures.run import closure
 from gridtool.studies.closures.truth import level_one, truth_faults
 
 __all__ = [
     "ClosureResult",
-    "Estimate",
     "Faithfulness",
     "closure",
     "faithfulness",

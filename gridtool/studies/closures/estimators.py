@@ -13,23 +13,13 @@ import numpy as np
 from scipy.special import ndtr, stdtrit
 
 from gridtool.common.arrays import Floats
+from gridtool.studies.estimates import Estimate
 
 LEAST_REPLICAS = 3
 EXPLAINED = 0.95  # The share of the correlation matrix's trace in the components that are kept.
 _FOLDS = 5
 _RESAMPLES = 1000
 _SIGMAS = np.array([1.0, 2.0])
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value with its bootstrap error, which one fit alone does not give."""
-
-    value: float
-    error: float | None
-
-    def __str__(self) -> str:
-        return f"{self.value:z.3f}" + ("" if self.error is None else f" ± {self.error:.3f}")
 
 
 @dataclass(frozen=True, eq=False)

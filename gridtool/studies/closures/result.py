@@ -12,13 +12,8 @@ from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
 from gridtool.common.notebook import html_table, text_table
 from gridtool.fit import ReplicaRecord
-from gridtool.studies.closures.estimators import (
-    LEAST_REPLICAS,
-    Estimate,
-    Faithfulness,
-    faithfulness,
-    variance_shares,
-)
+from gridtool.studies.closures.estimators import LEAST_REPLICAS, Faithfulness, faithfulness, variance_shares
+from gridtool.studies.estimates import Estimate, with_errors
 from gridtool.studies.folder import StudyFolder
 
 KIND = "closure"
@@ -182,7 +177,7 @@ class ClosureResult:
             "pdf": spaces.get("pdf"),
             "datasets": {name: _keys(each) for name, each in self.datasets.items()},
             "flavours": {name: _keys(each) for name, each in self.flavours.items()},
-            "variance_shares": {name: _with_errors(shares) for name, shares in self.split.items()},
+            "variance_shares": {name: with_errors(shares) for name, shares in self.split.items()},
             **self.chi2,
             "sets": [{"folder": str(folder), "chi2_t0": chi2} for folder, chi2 in self.sets.items()],
             "replica_epochs": sum(record.epochs for record in self.records),
@@ -199,16 +194,8 @@ class ClosureResult:
         return html_table(self.title, (), (), self.notes) + "".join(tables)
 
 
-def _with_errors(estimates: Mapping[str, Estimate]) -> dict[str, float | None]:
-    return {
-        key: number
-        for name, each in estimates.items()
-        for key, number in ((name, each.value), (f"{name}_error", each.error))
-    }
-
-
 def _keys(found: Faithfulness) -> dict[str, float | None]:
-    return {"points": found.points, "components": found.components, **_with_errors(found.estimates)}
+    return {"points": found.points, "components": found.components, **with_errors(found.estimates)}
 
 
 def read_closure(folder: str | Path) -> ClosureResult:

@@ -22,10 +22,10 @@ from gridtool.studies.closures.result import KIND, ClosureResult, read_closure
 from gridtool.studies.closures.truth import level_one, noise_scale, truth_faults
 from gridtool.studies.folder import StudyFolder
 from gridtool.studies.unseen import split as split_selection
+from gridtool.workers import check_cluster
 
 if TYPE_CHECKING:
     from gridtool.fit.ensemble import Ensemble
-from gridtool.workers import check_cluster
 
 log = logging.getLogger(__name__)
 

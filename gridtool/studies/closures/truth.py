@@ -1,20 +1,19 @@
 """The truth of a closure test: whether a fit can reach it, and the data that are drawn from it."""
 
 from collections.abc import Iterator, Mapping
-from functools import partial
 
 import numpy as np
 
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
-from gridtool.evolution import EVOLUTION_BASIS
-from gridtool.fit import vetoes
 from gridtool.fit.settings import Training
+from gridtool.fit.vetoes import INTEGRABILITY_LIMIT
 from gridtool.lha import PDFSet, sum_rules
 from gridtool.lha.checks import MOMENTUM_TOLERANCE, VALENCE_TOLERANCE
 from gridtool.lha.sumrules import VALENCE
-from gridtool.likelihood import Covariance, Likelihood, initial_values, predict
+from gridtool.likelihood import Covariance, Likelihood
 from gridtool.likelihood.datasets import matching
+from gridtool.studies.admissible import positivity_failures, positivity_values, small_x_sums
 
 _PROTON = 2212
 _NOISE_STREAM = 100  # Apart from the streams of the replicas' draws.
@@ -59,18 +58,16 @@ def truth_faults(truth: PDFSet, likelihood: Likelihood, training: Training) -> l
 
 
 def _negative(truth: PDFSet, likelihood: Likelihood, threshold: float) -> Iterator[str]:
-    for constraint in likelihood.positivity:
-        values = predict([constraint.observable], partial(initial_values, truth, likelihood.theory.card))[0]
-        if -constraint.maxlambda * values[values < 0].sum() > threshold:
-            count = f"{np.sum(values < 0)} of {len(values)} points"
-            yield f"{constraint.name} is negative at {count}, down to {values.min():.1e}"
+    failures, by_set = positivity_failures(likelihood, truth, threshold), positivity_values(likelihood, truth)
+    for name in failures[0] if failures else ():
+        values = by_set[name][0]
+        yield f"{name} is negative at {np.sum(values < 0)} of {len(values)} points, down to {values.min():.1e}"
 
 
 def _not_integrable(truth: PDFSet, likelihood: Likelihood) -> Iterator[str]:
-    xf = initial_values(truth, likelihood.theory.card, vetoes.INTEGRABILITY_X)[0]
-    for name, total in zip(EVOLUTION_BASIS, np.abs(xf).sum(axis=1), strict=True):
-        if name.lower() in vetoes.INTEGRABLE and total > vetoes.INTEGRABILITY_LIMIT:
-            yield f"|x {name}| sums to {total:.3g} at x = 1e-9, 1e-8 and 1e-7, above {vetoes.INTEGRABILITY_LIMIT}"
+    for name, sums in small_x_sums(likelihood.theory.card, truth).items():
+        if sums[0] > INTEGRABILITY_LIMIT:
+            yield f"|x {name}| sums to {sums[0]:.3g} at x = 1e-9, 1e-8 and 1e-7, above {INTEGRABILITY_LIMIT}"
 
 
 def _wrong_sums(truth: PDFSet, q0: float) -> Iterator[str]:

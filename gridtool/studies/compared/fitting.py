@@ -17,9 +17,9 @@ from gridtool.fit import Runcard, Summary, read_runcard
 from gridtool.inference import Form, Result
 from gridtool.lha.checks import UNSOUND
 from gridtool.likelihood import Likelihood
+from gridtool.studies.admissible import positivity_failures
 from gridtool.studies.compared.parametric import Parametric, chosen_form, options, sum_rule_problems
 from gridtool.studies.compared.result import PARAMETRIC, ROWS, Band, FormFit, X
-from gridtool.studies.hopscotch_scan.admissible import positivity_failures
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ import numpy as np
 from gridtool.common.arrays import Floats, Ints, json_lists
 from gridtool.common.notebook import html_table
 from gridtool.lha import PDFSet
-from gridtool.studies.hopscotch_scan.admissible import Failures
-from gridtool.studies.kinetic import PARTONS
+from gridtool.studies.admissible import Failures
+from gridtool.studies.overfitting.kinetic import PARTONS
 from gridtool.xsec import Ellipse
 
 CENTRE, MINIMUM, SAMPLE = "centre", "minimum", "sample"

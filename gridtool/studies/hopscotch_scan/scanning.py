@@ -14,17 +14,17 @@ from gridtool.lha import PDFSet, find, load, sum_rules
 from gridtool.lha.checks import MOMENTUM_TOLERANCE
 from gridtool.likelihood import Likelihood, initial_values, set_notes
 from gridtool.likelihood.observables import nodes
-from gridtool.studies.hopscotch_scan.admissible import integrability_failures, positivity_failures
+from gridtool.studies.admissible import integrability_failures, positivity_failures
 from gridtool.studies.hopscotch_scan.quadratics import Quadratics
 from gridtool.studies.hopscotch_scan.result import Hopscotch
 from gridtool.studies.hopscotch_scan.sampling import STEPS, along_eigenvectors
 from gridtool.studies.hopscotch_scan.search import EXACT, MARGIN, search
 from gridtool.studies.hopscotch_scan.span import Span
 from gridtool.studies.hopscotch_scan.surface import Surface
-from gridtool.studies.kinetic import kinetic_energy
+from gridtool.studies.overfitting.kinetic import kinetic_energy
 from gridtool.xsec import DEFAULTS, SQRT_S, Ellipse, Observable, cross_section, observable
 
-_MOST_MEMBERS = 9999
+MOST_MEMBERS = 9999
 """A member's file has four digits."""
 
 Source = PDFSet | str | Path
@@ -68,7 +68,7 @@ def hopscotch(
     cross_sections = Quadratics.of_cross_sections(axes, span)
     _require_plane(parent, axes, cross_sections.linear)
 
-    likelihood = likelihood or Likelihood(card.selection, tables)
+    likelihood = likelihood or Likelihood(card.data, tables)
     likelihood.check_finite(likelihood.predict(parent.central()), parent.name)
     covariances = likelihood.covariance(likelihood.predict(reference)[0]), likelihood.covariance()
     surface, names = Surface(likelihood, span, covariances[experimental]), (first.name, second.name)
@@ -126,10 +126,10 @@ def hopscotch(
 def _check_options(
     members: int, directions: int, contours: Sequence[float], seed: int, grids: Sequence[object]
 ) -> None:
-    if not EXACT <= members <= _MOST_MEMBERS:
+    if not EXACT <= members <= MOST_MEMBERS:
         raise InputError(
             f"A scan cannot keep {members} PDFs: the minimum and the extremes are {EXACT}. "
-            f"Give --members from {EXACT} to {_MOST_MEMBERS}."
+            f"Give --members from {EXACT} to {MOST_MEMBERS}."
         )
     if directions < 1 or seed < 0:
         raise InputError(f"--directions is {directions} and --seed is {seed}. Give at least 1 and 0.")

@@ -6,12 +6,14 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from gridtool.common.errors import InputError
+from gridtool.common.limits import MEMBERS
 from gridtool.common.settings import Settings, read_yaml, validate
 from gridtool.fit import Runcard
 from gridtool.fit.settings import Count, Positive, Seed
+from gridtool.studies.hopscotch_scan.scanning import MOST_MEMBERS
 from gridtool.studies.hopscotch_scan.search import EXACT
 
-Replicas = Annotated[Count, Field(ge=2)]
+Replicas = Annotated[Count, Field(ge=2, lt=MEMBERS)]
 Length = Annotated[Positive, Field(ge=1)]
 
 _STARTS = {"runcard", "baseline"}
@@ -22,7 +24,7 @@ class Scan(Settings):
     """How many eigenvectors the baseline is converted to, and how many PDFs are sought in their span."""
 
     eigenvectors: Annotated[Count, Field(ge=2)] = 50
-    pdfs: Annotated[Count, Field(ge=EXACT)] = 300
+    pdfs: Annotated[Count, Field(ge=EXACT, le=MOST_MEMBERS)] = 300
 
 
 class LevelZero(Settings):
@@ -73,7 +75,7 @@ class StudyCard(Settings):
     theory: str | None = Field(None, coerce_numbers_to_str=True)
     baseline: str | None = None
     replicas: Replicas = 1000
-    larger_sample: Seed = 3000
+    larger_sample: Annotated[Seed, Field(lt=MEMBERS)] = 3000
     hopscotch: Scan = Scan()
     level0: LevelZero = LevelZero()
     forced: Forced = Forced()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,16 +11,14 @@ import numpy as np
 
 from gridtool.common.arrays import Floats
 from gridtool.common.notebook import html_table, text_table
-from gridtool.fit import ReplicaRecord
-from gridtool.lha import PDFSet
 from gridtool.likelihood import initial_values, predict
 from gridtool.studies.hopscotch_scan import Hopscotch
 from gridtool.studies.hopscotch_scan.result import SAMPLE
-from gridtool.studies.kinetic import KineticEnergy, kinetic_energy
-from gridtool.studies.overfit_metric import OverfitMetric
 from gridtool.studies.overfitting import SavedFit
+from gridtool.studies.overfitting.kinetic import KineticEnergy, kinetic_energy
 from gridtool.studies.paper.card import StudyCard
-from gridtool.xsec import DEFAULTS, Ellipse, expected_outside, observable
+from gridtool.studies.paper.fitted import Fitted, Sample
+from gridtool.xsec import DEFAULTS, expected_outside
 
 HIGGS = DEFAULTS.index("H")
 WIGGLING = (21, 1)
@@ -29,47 +27,6 @@ WIGGLING = (21, 1)
 HEADER = ("", "here", "in the paper")
 
 _BEYOND_THREE_SIGMA = math.erfc(3 / math.sqrt(2))
-_KNOTS_KEPT = 4
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    """A fit of the study, with `cross_sections[member, (Z, H)]` and the `records` of its members 1 to N.
-
-    To save memory `pdf` has only the first few scales, from Q0. The whole set is in the study's folder.
-    """
-
-    pdf: PDFSet
-    cross_sections: Floats
-    records: Sequence[ReplicaRecord]
-    metric: OverfitMetric | None
-
-    @classmethod
-    def of(
-        cls, pdf: PDFSet, records: Sequence[ReplicaRecord], metric: OverfitMetric | None = None
-    ) -> "Fitted":
-        """From the whole set, and the records of all that was trained."""
-        values, first = np.hstack([observable(name).total().predict(pdf) for name in DEFAULTS]), pdf.blocks[0]
-        near_q0 = replace(first, q=first.q[:_KNOTS_KEPT], xf=first.xf[..., :_KNOTS_KEPT].copy())
-        return cls(replace(pdf, blocks=[near_q0]), values, [r for r in records if r.member], metric)
-
-    @cached_property
-    def ellipse(self) -> Ellipse:
-        """Its uncertainty in the plane."""
-        return Ellipse.of(self.pdf.errors, self.cross_sections)
-
-    def per_point(self, part: str) -> dict[str, float] | None:
-        """The replicas' mean `training` or `validation` chi2 per point, and its spread, if they have such points."""
-        own = [getattr(r, f"chi2_{part}") / n for r in self.records if (n := getattr(r, f"points_{part}"))]
-        return {"mean": float(np.mean(own)), "spread": float(np.std(own))} if own else None
-
-
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """The t0 chi2 to the central data of each replica, `chi2[replica]`, and that of their mean."""
-
-    chi2: Floats
-    central: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -19,7 +19,8 @@ from gridtool.studies.folder import StudyFolder
 from gridtool.studies.hopscotch_scan import Hopscotch, hopscotch, read_hopscotch, write_hopscotch
 from gridtool.studies.overfitting import SavedFit, fit_folder
 from gridtool.studies.paper.card import Longer, StudyCard, read_card
-from gridtool.studies.paper.result import HIGGS, Fitted, HopscotchStudy, Sample
+from gridtool.studies.paper.fitted import Fitted, Sample
+from gridtool.studies.paper.result import HIGGS, HopscotchStudy
 from gridtool.workers import check_cluster
 
 log = logging.getLogger(__name__)

@@ -108,10 +108,9 @@ class Book:
         return optuna.Trial(self._study, self._storage.get_trial_id_from_study_id_trial_number(study, number))
 
     def _begin(self, number: int, opening: Any) -> Trial:
-        seed = np.random.SeedSequence([number, *self._runcard.seed.model_dump().values()]).generate_state(1)[
-            0
-        ]
-        self._study.sampler = optuna.samplers.TPESampler(seed=int(seed), n_startup_trials=_RANDOM_TRIALS)
+        seeds = np.random.SeedSequence([number, *self._runcard.seed.model_dump().values()])
+        seed = int(seeds.generate_state(1)[0])
+        self._study.sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=_RANDOM_TRIALS)
         live = opening()
         if "limits" not in live.user_attrs:
             live.set_user_attr("limits", self._limits())

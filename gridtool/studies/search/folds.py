@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from gridtool.common.errors import InputError
 from gridtool.likelihood.datasets import matching
 from gridtool.studies.search.settings import Search
+from gridtool.studies.unseen import experiment
 
 Group = tuple[str, ...]
 
@@ -57,9 +58,8 @@ def deal(points: Mapping[str, int], count: int) -> tuple[Group, ...]:
         )
     groups: list[list[str]] = [[] for _ in range(count)]
     for name in sorted(points, key=lambda name: (-points[name], name)):
-        experiment = name.partition("_")[0]
         loads = [
-            (sum(other.partition("_")[0] == experiment for other in group), sum(points[n] for n in group))
+            (sum(experiment(other) == experiment(name) for other in group), sum(points[n] for n in group))
             for group in groups
         ]
         groups[loads.index(min(loads))].append(name)

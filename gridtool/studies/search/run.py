@@ -44,8 +44,7 @@ def hyperopt(
     `trials` and `replicas` override those of `search`. The fits run in `jobs` processes, or on the workers of a Dask
     `scheduler`. Called again, it resumes, also with more trials; other settings are refused without `force`.
     """
-    runcard = read_runcard(runcard)
-    runcard = runcard.override(seed=seed, theory=theory)
+    runcard = read_runcard(runcard).override(seed=seed, theory=theory)
     search = search if isinstance(search, Search) else read_search(search)
     given = {
         key: value for key, value in {"trials": trials, "replicas": replicas}.items() if value is not None

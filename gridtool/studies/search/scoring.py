@@ -13,7 +13,7 @@ from gridtool.fit import Runcard
 from gridtool.lha import PDFSet
 from gridtool.likelihood import Likelihood, predict
 from gridtool.studies.search.folds import Group
-from gridtool.studies.unseen import UnseenChi2, unseen_chi2
+from gridtool.studies.unseen import UnseenChi2, points_of, score_datasets
 
 _LEAST_KEPT = 0.75
 
@@ -70,21 +70,13 @@ class Inputs:
         if kept < _LEAST_KEPT * (kept + vetoed):
             reason = Counter(outcome.vetoes).most_common(1)[0][0]
             return Score(failure=f"{vetoed} of {kept + vetoed} replicas were vetoed, most for: {reason}")
-        if not np.isfinite(outcome.predictions[:, self._points(group)]).all():
+        if not np.isfinite(outcome.predictions[:, points_of(self.likelihood, group)]).all():
             return Score(failure="some predictions are not finite")
-        s = self._unseen(predictions := outcome.predictions[:most], group)
+        s = score_datasets(self.likelihood, predictions := outcome.predictions[:most], group)
         return Score(s.points, s.chi2, s.chi2_pdf, s.log_volume, len(predictions))
 
     def error(self, predictions: Floats, group: Group) -> float:
         """The standard error of the loss that is due to having just these replicas, by the jackknife."""
         others = (np.delete(predictions, k, axis=0) for k in range(len(predictions)))
-        losses = [loss([self._unseen(each, group)]) for each in others]
+        losses = [loss([score_datasets(self.likelihood, each, group)]) for each in others]
         return float(np.std(losses) * np.sqrt(len(losses) - 1))
-
-    def _points(self, group: Group) -> np.ndarray:
-        return np.concatenate([d.indices for d in self.likelihood.datasets if d.name in group])
-
-    def _unseen(self, predictions: Floats, group: Group) -> UnseenChi2:
-        return unseen_chi2(
-            self.likelihood.covariance(), self.likelihood.data, predictions, self._points(group)
-        )

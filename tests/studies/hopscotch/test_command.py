@@ -15,7 +15,7 @@ from gridtool.cli.hopscotch import command
 from gridtool.common.errors import InputError
 from gridtool.lha import PDFSet, load, write
 from gridtool.studies.hopscotch_scan import hopscotch, read_hopscotch, write_hopscotch
-from gridtool.studies.kinetic import kinetic_energy
+from gridtool.studies.overfitting.kinetic import kinetic_energy
 
 
 def _changed(parent, xf=None, keys=None, **block):

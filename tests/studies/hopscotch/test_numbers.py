@@ -11,8 +11,8 @@ from gridtool.fit import read_runcard
 from gridtool.fit.settings import DEFAULT_T0, DEFAULT_THEORY
 from gridtool.lha import PDFSet, load
 from gridtool.likelihood import Likelihood
+from gridtool.studies.admissible import integrability_failures, positivity_failures
 from gridtool.studies.hopscotch_scan import hopscotch
-from gridtool.studies.hopscotch_scan.admissible import integrability_failures, positivity_failures
 from gridtool.studies.hopscotch_scan.profiling import Profile, minimise
 from gridtool.studies.hopscotch_scan.quadratics import Quadratics
 from gridtool.studies.hopscotch_scan.sampling import sample

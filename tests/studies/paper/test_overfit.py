@@ -15,8 +15,8 @@ from gridtool.fit.groups import independent_groups
 from gridtool.fit.settings import DEFAULT_T0, DEFAULT_THEORY
 from gridtool.lha import load
 from gridtool.studies import overfit
-from gridtool.studies.overfit_metric import overfit_metric
 from gridtool.studies.overfitting import SavedFit
+from gridtool.studies.overfitting.metric import overfit_metric
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from scipy.integrate import quad
 
 from gridtool.common.errors import InputError
 from gridtool.lha import Block, Metadata, PDFSet
-from gridtool.studies.kinetic import kinetic_energy
+from gridtool.studies.overfitting.kinetic import kinetic_energy
 
 SIZES = np.array([0.0, 1.0, 3.0])
 

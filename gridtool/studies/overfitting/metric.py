@@ -19,6 +19,7 @@ from scipy.linalg import cho_factor, cho_solve
 from gridtool.common.arrays import Bools, Floats
 from gridtool.common.threads import on_all_cores
 from gridtool.fit.groups import Group, inverse_root
+from gridtool.studies.estimates import Estimate, with_errors
 
 RESAMPLES = 2000
 ESTIMATES = {"r_o": "R_O", "leak": "leak", "unshared": "unshared"}
@@ -26,16 +27,16 @@ FIGURES = tuple(key for name in ESTIMATES for key in (name, f"{name}_error"))
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
-    """A `value`, and the values `resamples[resample]` that it takes in a bootstrap over the replicas."""
+class Resampled(Estimate):
+    """An estimate that keeps the values `resamples[resample]` of its bootstrap over the replicas."""
 
-    value: float
+    error: float
     resamples: Floats
 
-    @property
-    def error(self) -> float:
-        """The bootstrap error."""
-        return float(self.resamples.std(ddof=1))
+    @classmethod
+    def of(cls, value: float, resamples: Floats) -> "Resampled":
+        """Its error is their standard deviation."""
+        return cls(float(value), float(resamples.std(ddof=1)), resamples)
 
     def __str__(self) -> str:
         return f"{self.value:+.4f} ± {self.error:.4f}"
@@ -45,21 +46,20 @@ class Estimate:
 class OverfitMetric:
     """The three `ESTIMATES`. `chi2[k, j]` is chi2_k(T_k, F_j), over replica k's `points[k]` validation points."""
 
-    r_o: Estimate
-    leak: Estimate
-    unshared: Estimate
+    r_o: Resampled
+    leak: Resampled
+    unshared: Resampled
     chi2: Floats
     points: Floats
 
     @property
-    def estimates(self) -> dict[str, Estimate]:
+    def estimates(self) -> dict[str, Resampled]:
         """The estimates under their printed names."""
         return {text: getattr(self, name) for name, text in ESTIMATES.items()}
 
-    def figures(self) -> dict[str, float]:
+    def figures(self) -> dict[str, float | None]:
         """The estimates and their errors, under the keys `FIGURES`."""
-        numbers = (number for each in self.estimates.values() for number in (each.value, each.error))
-        return dict(zip(FIGURES, numbers, strict=True))
+        return with_errors({name: getattr(self, name) for name in ESTIMATES})
 
 
 def overfit_metric(
@@ -83,10 +83,8 @@ def overfit_metric(
     # A replica is resampled with its data, so it enters as a row and as a column.
     weights = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), RESAMPLES) / count
     own = np.diag(chi2)
-    r_o = Estimate(
-        float(own.mean() - chi2.mean()), weights @ own - np.sum((weights @ chi2) * weights, axis=1)
-    )
-    leak, unshared = (Estimate(float(each.mean()), weights @ each) for each in leaks.T)
+    r_o = Resampled.of(own.mean() - chi2.mean(), weights @ own - np.sum((weights @ chi2) * weights, axis=1))
+    leak, unshared = (Resampled.of(each.mean(), weights @ each) for each in leaks.T)
     return OverfitMetric(r_o, leak, unshared, chi2, points)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gridtool.fit.groups import independent_groups
-from gridtool.studies.overfit_metric import overfit_metric
+from gridtool.studies.overfitting.metric import overfit_metric
 
 POINTS, PARAMETERS = 60, 6
 
