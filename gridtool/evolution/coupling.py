@@ -1,6 +1,6 @@
 """The strong coupling a = alpha_s / (4 pi), at many scales at once."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,10 +20,9 @@ def beta(order: int, nf: int) -> tuple[float, ...]:
     return tuple(_eko.module("eko.beta").beta_qcd((loop + 2, 0), nf) for loop in range(order + 1))
 
 
-def crossings(nf_from: int, nf_to: int) -> list[tuple[int, int]]:
-    """The flavour numbers before and after each threshold on the way."""
-    step = 1 if nf_to > nf_from else -1
-    return [(nf, nf + step) for nf in range(nf_from, nf_to, step)]
+def nearer(nf: int, origin: int) -> int:
+    """The number of flavours just before `nf`, on the way from `origin`."""
+    return nf - 1 if nf > origin else nf + 1
 
 
 def log_ratio(card: TheoryCard, light: int) -> float:
@@ -40,10 +39,12 @@ def _run(card: TheoryCard, nf: int, a: Floats, log_q2_ratio: Floats) -> Floats:
         )
 
     def change(inverse: Floats) -> Floats:
-        slope = np.polyval(betas[::-1], 1 / inverse)
-        return np.where(inverse > 0, slope, np.nan) * log_q2_ratio / _STEPS
+        slope = betas[-1]
+        for lower in betas[-2::-1]:
+            slope = slope / inverse + lower
+        return np.where(inverse > 0, slope * step, np.nan)
 
-    inverse = 1 / a
+    inverse, step = 1 / a, log_q2_ratio / _STEPS
     for _ in range(_STEPS):
         first = change(inverse)
         second = change(inverse + first / 2)
@@ -60,13 +61,21 @@ def _match(card: TheoryCard, a: Floats, before: int, after: int) -> Floats:
     return a * (1 + np.polyval(terms[::-1], a))
 
 
+@lru_cache(maxsize=64)
+def _start(card: TheoryCard, nf: int) -> tuple[Floats, float]:
+    """a and Q^2 where `nf` flavours begin, coming from the reference and matching at every threshold."""
+    if nf == card.nf_ref:
+        return np.array(card.alphas / (4 * np.pi)), card.q_ref**2
+    before = nearer(nf, card.nf_ref)
+    (a, start), wall = _start(card, before), card.thresholds[min(before, nf) - 3] ** 2
+    return _match(card, _run(card, before, a, np.log(wall / start)), before, nf), wall
+
+
 def coupling(card: TheoryCard, q2: ArrayLike, nf: int) -> Floats:
-    """a at each Q^2 with `nf` flavours, matched at every threshold between the reference and `nf`."""
-    a, start, q2 = np.array(card.alphas / (4 * np.pi)), card.q_ref**2, np.asarray(q2, float)
+    """a at each Q^2 with `nf` flavours."""
+    q2 = np.asarray(q2, float)
     with np.errstate(all="ignore"):
-        for before, after in crossings(card.nf_ref, nf):
-            wall = card.thresholds[min(before, after) - 3] ** 2
-            a, start = _match(card, _run(card, before, a, np.log(wall / start)), before, after), wall
+        a, start = _start(card, nf)
         a = _run(card, nf, a, np.log(q2 / start))
     if not np.all((a > 0) & (4 * np.pi * a < _LARGEST_ALPHAS)):
         raise InputError(

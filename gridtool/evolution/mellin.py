@@ -1,11 +1,11 @@
-"""Mellin inversion on one fixed contour, as a matrix product.
+"""The weights that make Mellin inversion, on one fixed contour, a matrix product.
 
 A kernel K(N) takes F = x f to F'(x) = Im[integral of x^-M K(N) F(M) dN] / pi, where M = N - 1 and the
 integral runs along the upper half of the contour. F is interpolated between knots, so F(M) is a sum over
 the knots' values with weights that are known in closed form, and that do not depend on K.
 """
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from math import comb, factorial
 
@@ -17,17 +17,22 @@ from gridtool.common.errors import InputError
 from gridtool.evolution.interpolation import DEGREE, stencils
 
 Complexes = NDArray[np.complex128]
+Band = tuple[slice, Floats]
+"""Some input knots, and their weights `[input knot, 2 N]`. Those of distant knots end early along the contour."""
 
 _REACH = 1e5
 _SMALLEST_STEP = 30 / _REACH  # in ln x: x^-M must die out between neighbouring knots
 _BANDS = (0, 10, 40)  # where the bands of input knots start
 _DEAD = -60.0  # the logarithm of an x^-M that no longer counts
 _POWERS = np.arange(DEGREE + 1)
+_TAYLOR = np.arange(40)
+
+_legendre = cache(np.polynomial.legendre.leggauss)
 
 
 def gauss(edges: Floats, count: int) -> tuple[Floats, Floats]:
     """The nodes and weights of `count`-point Gauss-Legendre rules between consecutive edges."""
-    nodes, weights = np.polynomial.legendre.leggauss(count)
+    nodes, weights = _legendre(count)
     half = np.diff(edges)[:, None] / 2
     return (edges[:-1, None] + half * (nodes + 1)).ravel(), (half * weights).ravel()
 
@@ -48,60 +53,56 @@ def _fade(m: Complexes) -> Complexes:
     return np.sum([comb(10, k) * t**k * rest ** (10 - k) for k in range(5, 11)], axis=0)
 
 
-def _interval(log_nodes: Floats, width: float, causal: bool) -> tuple[Complexes, Complexes]:
-    """The transforms `[node, N]` of the basis on an interval (0, width) in ln x, given its nodes.
+def _intervals(log_x: Floats, causal: bool) -> tuple[Complexes, Complexes]:
+    """The transforms `[interval, node, N]` of the basis on each interval, taken as (0, width) in ln x.
 
     The first is the integral of exp(M u) p(u) du. The second is for an interval that starts at the output
     knot: its lower end's term dies only as 1 / M, but has no singularity right of the contour and so adds
     nothing. It is removed at large M alone, because at small M it is huge and would swamp the rest.
     A kernel that is not `causal` needs all of it removed, which continues p below the knot.
     """
-    m = MOMENTS - 1
-    coefficients = np.linalg.inv(np.vander(log_nodes / width, increasing=True)).T
+    m, width = MOMENTS - 1, np.diff(log_x)[:, None, None]
+    nodes = (log_x[stencils(len(log_x))] - log_x[:-1, None])[..., None] / width
+    coefficients = np.linalg.inv(nodes**_POWERS).mT
+
     # By parts, each end gives the sum over k of (-1)^k p^(k) / M^(k + 1).
-    series = np.array([(-1) ** k * factorial(k) / (m * width) ** (k + 1) for k in _POWERS]) * width
+    series = np.array([(-1) ** k * factorial(k) / m ** (k + 1) for k in _POWERS])
     shift = np.array([[comb(n, k) for k in _POWERS] for n in _POWERS])
-    lower, upper = coefficients @ series, coefficients @ shift @ series * np.exp(m * width)
-    whole = upper - lower
-    near = np.abs(m) * width < 10
-    whole[:, near] = (
-        (coefficients @ _U ** _POWERS[:, None] * _DU) @ np.exp(np.outer(_U, m[near] * width)) * width
-    )
-    return whole, whole + lower * (_FADE if causal else 1)
+    lower, upper = (at_end / width**_POWERS @ series for at_end in (coefficients, coefficients @ shift))
+    whole = upper * np.exp(m * width) - lower
 
-
-_U, _DU = gauss(np.array([0.0, 1.0]), 16)
-_FADE = _fade(MOMENTS - 1)
-_TURNED = _MEASURE / (1j * np.pi)  # Im(w K) is the real dot product of K with conj(w / i).
+    # Where M width is small those ends cancel, so exp(M u) is expanded about the middle instead.
+    u, du = gauss(np.array([0.0, 1.0]), 24)
+    integrals = (u ** _POWERS[:, None] * du) @ (u[:, None] - 0.5) ** _TAYLOR
+    terms = np.array([m**k / float(factorial(k)) for k in _TAYLOR])
+    near = (coefficients @ integrals * width ** (_TAYLOR + 1)) @ terms * np.exp(m * width / 2)
+    np.copyto(whole, near, where=np.abs(m) * width < 10)
+    return whole, whole + lower * (_fade(m) if causal else 1)
 
 
 @lru_cache(maxsize=2)
-def _weights(knots: tuple[float, ...], causal: bool) -> list[tuple[int, slice, Floats]]:
-    """Each output knot but the last, with some of its input knots and their weights `[input knot, 2 N]`.
-
-    The weights of distant knots die out early along the contour, and end there.
-    """
-    log_x, used = np.log(knots), stencils(len(knots))
+def weights(knots: tuple[float, ...], causal: bool) -> list[list[Band]]:
+    """The bands of each output knot. The last, x = 1, has none."""
+    log_x, firsts = np.log(knots), stencils(len(knots))[:, 0].tolist()
+    # Im(w K) is the real dot product of K with conj(w / i).
+    whole, own = (np.conj(each * (_MEASURE / (1j * np.pi))) for each in _intervals(log_x, causal))
+    steps = np.exp(np.outer(np.diff(log_x), MOMENTS.conj() - 1))
     beyond = np.zeros((len(knots), len(MOMENTS)), complex)
-    blocks = []
-    for knot in reversed(range(len(knots) - 1)):
-        width, first = log_x[knot + 1] - log_x[knot], used[knot, 0]
-        whole, own = _interval(log_x[used[knot]] - log_x[knot], width, causal)
-        step = np.exp((MOMENTS - 1) * width)
+    bands: list[list[Band]] = [[] for _ in knots]
+    for knot, first in reversed(list(enumerate(firsts))):
         for start, end in pairwise([*(first + n for n in _BANDS if first + n < len(knots)), len(knots)]):
             distance = log_x[max(start - DEGREE, knot)] - log_x[knot]
             alive = np.count_nonzero((MOMENTS.real - 1) * distance > _DEAD)
             beyond[start:end, alive:] = 0
-            band = beyond[start:end, :alive]
-            band *= step[:alive]
-            block = band * _TURNED[:alive]
+            band = beyond[start:end, :alive] * steps[knot, :alive]
             if start == first:
                 band[np.abs(band.real) < 1e-100] = 0  # subnormal numbers would slow every product
-                block[np.abs(block.real) < 1e-100] = 0
-                block[: DEGREE + 1] += own * _TURNED
-            blocks.append((knot, slice(start, end), np.conj(block, out=block).view(float)))
-        beyond[used[knot]] += whole
-    return blocks
+            beyond[start:end, :alive] = band
+            if start == first:
+                band[: DEGREE + 1] += own[knot]
+            bands[knot].append((slice(start, end), band.view(float)))
+        beyond[first : first + DEGREE + 1] += whole[knot]
+    return bands
 
 
 def check_knots(x: Floats) -> None:
@@ -112,17 +113,3 @@ def check_knots(x: Floats) -> None:
         )
     if np.diff(np.log(x)).min() < _SMALLEST_STEP:
         raise InputError(f"Two x knots are closer than {_SMALLEST_STEP:g} in ln x. Use fewer knots there.")
-
-
-def invert(moments: Complexes, x: Floats, causal: bool = True) -> Floats:
-    """Kernels `[..., x_out, x_in]` that act on x f at the knots `x`, from their values `[..., N]`.
-
-    A `causal` kernel has no singularity right of the contour, so that each x is fed from higher x alone.
-    """
-    flat = np.ascontiguousarray(moments, complex).reshape(-1, len(MOMENTS))
-    kernels = np.zeros((len(flat), len(x), len(x)))
-    for knot, inputs, block in _weights(tuple(x), causal):
-        np.matmul(flat.view(float)[:, : block.shape[1]], block.T, out=kernels[:, knot, inputs])
-    constant = np.abs(flat - flat[:, :1]).max(axis=1) < 1e-12
-    kernels[constant] = flat[constant, 0].real.round(12)[:, None, None] * np.eye(len(x))
-    return kernels.reshape(*moments.shape[:-1], len(x), len(x))

@@ -6,18 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gridtool.common.arrays import Floats, Ints
+from gridtool.common.arrays import Bools, Floats, Ints
 from gridtool.common.errors import InputError
-from gridtool.common.threads import on_all_cores, one_blas_thread
+from gridtool.common.threads import one_blas_thread
 from gridtool.evolution import flavours, moments, solutions
 from gridtool.evolution.bases import PIDS
 from gridtool.evolution.card import TheoryCard
-from gridtool.evolution.coupling import coupling, crossings, log_ratio
+from gridtool.evolution.coupling import coupling, log_ratio, nearer
 from gridtool.evolution.flavours import MellinOperator
-from gridtool.evolution.mellin import MOMENTS, check_knots, invert
-
-_KERNEL_ENTRIES = 2**22  # how many numbers `Evolution.apply` holds at once in its kernels
-_MEMBERS = 51  # how many a thread evolves at once
+from gridtool.evolution.inversion import convolve, invert
+from gridtool.evolution.mellin import MOMENTS, check_knots
 
 
 @dataclass(frozen=True)
@@ -35,28 +33,6 @@ class Operators:
 
     def __getitem__(self, scale: int) -> Floats:
         return np.tensordot(self.flavours, self.kernels[scale], (0, 0)).transpose(0, 2, 1, 3)
-
-    def apply(self, xf: Floats, out: Floats | None = None) -> Floats:
-        """`xf[member, pid, x]` at Q0 evolved to `[member, pid, x, scale]`, which is `out` if that is given."""
-        scales, _, knots, _ = self.kernels.shape
-        evolved = np.empty((len(xf), self.flavours.shape[1], knots, scales)) if out is None else out
-        # Most flavour matrices have rank one, so few combinations meet each kernel.
-        sources, shares = zip(*map(flavours.span, self.flavours), strict=True)
-        targets, ends = np.hstack(shares), np.cumsum([len(rows) for rows in sources])
-        kernels = self.kernels.transpose(1, 2, 0, 3).reshape(len(sources), -1, knots)
-
-        def fill(start: int) -> None:
-            some = xf[start : start + _MEMBERS]
-            parts = np.empty((ends[-1] * len(some), knots * scales))
-            for rows, kernel, part in zip(
-                sources, kernels, np.split(parts, ends[:-1] * len(some)), strict=True
-            ):
-                np.matmul(np.tensordot(rows, some, (1, 1)).reshape(-1, knots), kernel.T, out=part)
-            for member, own in enumerate(parts.reshape(ends[-1], len(some), -1).swapaxes(0, 1), start):
-                evolved[member] = (targets @ own).reshape(-1, knots, scales)
-
-        on_all_cores(fill, range(0, len(xf), _MEMBERS))
-        return evolved
 
 
 class Evolution:
@@ -96,9 +72,8 @@ class Evolution:
             own, shares = np.split(shares, [len(part.flavours)])
             values[nf == count] = (own.T @ part.moments.view(float)).view(complex)
         kernels = invert(values, x)
-        # The exact inverse of a matching has a pole at large real N, where 1 + a A_hh vanishes.
-        if self.card.inverts_exactly and (down := nf < self.card.nf0).any():
-            kernels[down] = invert(values[down], x, causal=False)
+        if (acausal := ~self._is_causal(nf)).any():
+            kernels[acausal] = invert(values[acausal], x, causal=False)
         return Operators(kernels, basis)
 
     def apply(
@@ -106,14 +81,27 @@ class Evolution:
     ) -> Floats:
         """`xf[member, pid, x]` at Q0, over `PIDS`, evolved to `[member, pid, x, scale]`, over `pids`."""
         x, (q2, nf) = np.asarray(x, float), self._scales(q2, nf)
+        check_knots(x)
+        if (nf == nf[0]).all():
+            return self._apply(xf, x, q2, int(nf[0]), pids)
         evolved = np.empty((len(xf), len(pids), len(x), len(q2)))
-        rows = [PIDS.index(pid) for pid in pids]
-        size = max(_KERNEL_ENTRIES // (16 * len(x) * len(x)), 1)
-        for start in range(0, len(q2), size):
-            some = slice(start, start + size)
-            operators = self.operators(x, q2[some], nf[some])
-            Operators(operators.kernels, operators.flavours[:, rows]).apply(xf, evolved[..., some])
+        for count in np.unique(nf).tolist():
+            evolved[..., nf == count] = self._apply(xf, x, q2[nf == count], count, pids)
         return evolved
+
+    def _apply(self, xf: Floats, x: Floats, q2: Floats, nf: int, pids: Sequence[int]) -> Floats:
+        with one_blas_thread():
+            operator, rows = self._mellin(q2, nf), [PIDS.index(pid) for pid in pids]
+            # Most flavour matrices have rank one, so few combinations of flavours meet each kernel.
+            sources, shares = zip(*map(flavours.span, operator.flavours[:, rows]), strict=True)
+            meets = np.repeat(np.arange(len(sources)), list(map(len, sources)))
+            parts = np.tensordot(np.vstack(sources), xf, (1, 1))
+            causal = bool(self._is_causal(nf))
+            return convolve(operator.moments.swapaxes(0, 1), meets, parts, np.hstack(shares), x, causal)
+
+    def _is_causal(self, nf: Ints | int) -> Bools:
+        """The exact inverse of a matching is not: it has a pole at large real N, where 1 + a A_hh vanishes."""
+        return np.logical_or(nf >= self.card.nf0, not self.card.inverts_exactly)
 
     def _scales(self, q2: ArrayLike, nf: ArrayLike | None) -> tuple[Floats, Ints]:
         q2 = np.atleast_1d(np.asarray(q2, float))
@@ -138,7 +126,7 @@ class Evolution:
         if nf == card.nf0:
             return card.q0**2, flavours.keeping(card.input_quarks)
         if nf not in self._entries:
-            before = crossings(card.nf0, nf)[-1][0]
+            before = nearer(nf, card.nf0)
             light = min(before, nf)
             wall = card.thresholds[light - 3] ** 2
             self._entries[nf] = wall, self._match(light, nf > before) @ self._mellin(np.array([wall]), before)
