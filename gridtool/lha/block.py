@@ -2,14 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
 
-from gridtool.common.arrays import Floats
+from gridtool.common.arrays import Floats, Ints
 from gridtool.common.errors import InputError
 from gridtool.common.limits import KNOTS
 from gridtool.lha.metadata import GLUON
+
+
+@lru_cache(maxsize=64)
+def _rising(given: bytes, name: str) -> tuple[Floats, Ints | None]:
+    """Knots, checked and sorted, with their order unless they rose already. Members repeat them, hence the cache."""
+    knots = np.frombuffer(given)
+    if len(knots) > KNOTS:
+        raise InputError(f"A block has {len(knots)} {name} knots, and the limit is {KNOTS}. Use fewer.")
+    rising = np.sort(knots)
+    if len(knots) < 2 or not 0 < rising[0] < rising[-1] < np.inf or (rising[1:] == rising[:-1]).any():
+        raise InputError(f"A block needs two or more {name} knots, positive and all different.")
+    return rising, np.argsort(knots) if (rising != knots).any() else None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,17 +45,11 @@ class Block:
             raise InputError(f"xf has the shape {xf.shape}. Give xf[member, flavour, x, Q], {expected}.")
         if len(set(pids)) < len(pids):
             raise InputError(f"The PDG codes {list(pids)} name a flavour twice. Keep one column for each.")
-        for axis, name, knots in ((2, "x", x), (3, "Q", q)):
-            if len(knots) > KNOTS:
-                raise InputError(
-                    f"A block has {len(knots)} {name} knots, and the limit is {KNOTS}. Use fewer."
-                )
-            rising = np.sort(knots)
-            if len(knots) < 2 or not 0 < rising[0] < rising[-1] < np.inf or (rising[1:] == rising[:-1]).any():
-                raise InputError(f"A block needs two or more {name} knots, positive and all different.")
-            if (rising != knots).any():
-                xf = xf.take(np.argsort(knots), axis)
-        for name, value in (("x", np.sort(x)), ("q", np.sort(q)), ("pids", pids), ("xf", xf)):
+        (x, x_order), (q, q_order) = _rising(x.tobytes(), "x"), _rising(q.tobytes(), "Q")
+        for axis, order in ((2, x_order), (3, q_order)):
+            if order is not None:
+                xf = xf.take(order, axis)
+        for name, value in (("x", x.copy()), ("q", q.copy()), ("pids", pids), ("xf", xf)):
             object.__setattr__(self, name, value)
 
     def __repr__(self) -> str:

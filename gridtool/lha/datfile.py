@@ -12,7 +12,8 @@ from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
 from gridtool.lha.block import Block, Grid, as_grid
 from gridtool.lha.pdfset import naming
-from gridtool.lha.rows import format_rows, parse_rows
+from gridtool.lha.printing import format_rows
+from gridtool.lha.scanning import parse_rows
 
 RESTORE = "Copy or make the file again."
 
@@ -36,24 +37,28 @@ def filled_lines(text: io.BytesIO) -> Iterator[bytes]:
 
 
 @lru_cache(maxsize=64)
-def _knots(line: bytes) -> Floats:
-    return np.array(line.split(), dtype=float)
+def _knots(line: bytes, name: str) -> Floats:
+    """Members repeat their knots, so a line is read and checked once."""
+    knots = np.array(line.split(), dtype=float)
+    if not np.isfinite(knots).all():
+        raise ValueError
+    if np.any(np.diff(knots) <= 0):
+        raise InputError(f"The {name} knots of a block are not sorted in rising order. {RESTORE}")
+    return knots
 
 
 def _parse_block(section: bytes) -> Block:
     """A block of one member. Raises ValueError for any fault that `_diagnose` can locate."""
     text = io.BytesIO(section)
     lines = filled_lines(text)
-    x, q, pids = _knots(next(lines, b"")), _knots(next(lines, b"")), tuple(map(int, next(lines, b"").split()))
+    x_line, q_line, pids = next(lines, b""), next(lines, b""), tuple(map(int, next(lines, b"").split()))
     start = text.tell()
     if not next(lines, None):
         raise ValueError
     rows = parse_rows(section, start, len(pids))
-    if rows.shape != (len(x) * len(q), len(pids)) or not all(np.isfinite(a).all() for a in (x, q, rows)):
+    x, q = _knots(x_line, "x"), _knots(q_line, "Q")
+    if rows.shape != (len(x) * len(q), len(pids)):
         raise ValueError
-    for name, knots in (("x", x), ("Q", q)):
-        if np.any(np.diff(knots) <= 0):
-            raise InputError(f"The {name} knots of a block are not sorted in rising order. {RESTORE}")
     return Block(x, q, pids, rows.T.reshape(1, len(pids), len(x), len(q)))
 
 

@@ -17,7 +17,7 @@ from gridtool.lha.lookup import member_file
 from gridtool.lha.metadata import FORMAT_VERSION, format_header
 from gridtool.lha.output import check_output, new_set, set_name
 from gridtool.lha.pdfset import PDFSet, naming
-from gridtool.lha.rows import LARGEST
+from gridtool.lha.printing import LARGEST
 from gridtool.lha.uncertainty import ONE_SIGMA, ErrorModel
 
 _REQUIRED = ("OrderQCD", "MCharm", "MBottom", "MTop")
