@@ -2,7 +2,9 @@
 
 Sets are read from their text, which is in the system's file cache; gridtool keeps no cache of its own for them.
 NeoPDF, like gridtool, reads on every core. Each peer interpolates by the fastest call of its Python module, which
-takes one member, so a time for fewer is scaled up. Neither writes sets, so writing is compared with numpy.
+takes one member. LHAPDF's times are scaled up from fewer members. NeoPDF's are not, because a virtual machine can take
+longer to hand over a gigabyte of new memory than either takes to fill it, and a few members would reuse old memory.
+Neither writes sets, so writing is compared with numpy.
 """
 
 import re
@@ -36,7 +38,7 @@ result = loading, using, pdfs[1].xfxQ2s([21], xs, q2s).ravel()
 
 def link_members(folder, count, parent):
     """The set's first members, in a new folder. NeoPDF would download a set that it did not find."""
-    (copy := parent / folder.name).mkdir()
+    (copy := parent / folder.name).mkdir(parents=True)
     for member in sorted(folder.glob("*.dat"))[:count]:
         (copy / member.name).symlink_to(member)
     info = (folder / f"{folder.name}.info").read_text()
@@ -53,10 +55,11 @@ def load(bench, source):
     folder = bench.folder(source)
     pdf, loading = timed(lambda: lha.load(folder))
     gluon, using = timed(lambda: replace(pdf).xf(X, Q)[1, pdf.pids.index(21)].copy())
-    link_members(folder, count := min(len(pdf), LOADED), bench.scratch)
-    variables = dict.fromkeys(("LHAPDF_DATA_PATH", "NEOPDF_DATA_PATH"), bench.scratch)
     loads, uses = [], []
-    for name, code, few in (("LHAPDF", LHAPDF, INTERPOLATED), ("NeoPDF", NEOPDF, count)):
+    peers = (("LHAPDF", LHAPDF, min(len(pdf), LOADED), INTERPOLATED), ("NeoPDF", NEOPDF, len(pdf), len(pdf)))
+    for name, code, count, few in peers:
+        link_members(folder, count, bench.scratch / name)
+        variables = dict.fromkeys(("LHAPDF_DATA_PATH", "NEOPDF_DATA_PATH"), bench.scratch / name)
         inputs = {"name": pdf.name, "xs": X, "qs": Q, "count": few}
         (read, used, values), _ = peer(name.lower(), code, variables, **inputs)
         loads.append(Row("Load", described(pdf), None, loading, *scaled(name, read, count, len(pdf))))

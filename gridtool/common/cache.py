@@ -16,7 +16,7 @@ from gridtool.common.files import replacing
 
 def cache_folder() -> Path:
     """`GRIDTOOL_CACHE`, or the user's cache folder."""
-    return Path(os.environ.get("GRIDTOOL_CACHE") or platformdirs.user_cache_path("gridtool"))
+    return Path(os.environ.get("GRIDTOOL_CACHE") or platformdirs.user_cache_path("gridtool")).expanduser()
 
 
 def file_digest(path: Path) -> str:

@@ -1,11 +1,21 @@
 """The one exception that users are meant to see."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class InputError(Exception):
     """Bad input. The message names the file or key, the cause and the remedy."""
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Put the name of a set or file before the message of an `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

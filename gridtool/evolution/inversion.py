@@ -49,7 +49,7 @@ def convolve(moments: Complexes, meets: Ints, xf: Floats, shares: Floats, x: Flo
         for inputs, band in all_bands[knot]:
             transform[:, : band.shape[1]] += xf.reshape(-1, len(x))[:, inputs] @ band
         kept = xf[:, :, knot, None] * constants[meets, None]
-        return transform.reshape(parts, members, -1) @ varying_by_part + kept
+        return transform.reshape(parts, members, 2 * len(MOMENTS)) @ varying_by_part + kept
 
     def moments_first(knot: int) -> Floats:
         row = np.zeros((kernels, scales, len(x)))

@@ -5,7 +5,7 @@ integral runs along the upper half of the contour. F is interpolated between kno
 the knots' values with weights that are known in closed form, and that do not depend on K.
 """
 
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import pairwise
 from math import comb, factorial
 
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
+from gridtool.common.quadrature import gauss
 from gridtool.evolution.interpolation import DEGREE, stencils
 
 Complexes = NDArray[np.complex128]
@@ -26,15 +27,6 @@ _BANDS = (0, 10, 40)  # where the bands of input knots start
 _DEAD = -60.0  # the logarithm of an x^-M that no longer counts
 _POWERS = np.arange(DEGREE + 1)
 _TAYLOR = np.arange(40)
-
-_legendre = cache(np.polynomial.legendre.leggauss)
-
-
-def gauss(edges: Floats, count: int) -> tuple[Floats, Floats]:
-    """The nodes and weights of `count`-point Gauss-Legendre rules between consecutive edges."""
-    nodes, weights = _legendre(count)
-    half = np.diff(edges)[:, None] / 2
-    return (edges[:-1, None] + half * (nodes + 1)).ravel(), (half * weights).ravel()
 
 
 def _contour() -> tuple[Complexes, Complexes]:
@@ -72,7 +64,7 @@ def _intervals(log_x: Floats, causal: bool) -> tuple[Complexes, Complexes]:
     whole = upper * np.exp(m * width) - lower
 
     # Where M width is small those ends cancel, so exp(M u) is expanded about the middle instead.
-    u, du = gauss(np.array([0.0, 1.0]), 24)
+    u, du = gauss([0, 1], 24)
     integrals = (u ** _POWERS[:, None] * du) @ (u[:, None] - 0.5) ** _TAYLOR
     terms = np.array([m**k / float(factorial(k)) for k in _TAYLOR])
     near = (coefficients @ integrals * width ** (_TAYLOR + 1)) @ terms * np.exp(m * width / 2)

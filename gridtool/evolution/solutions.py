@@ -7,8 +7,9 @@ and gg, then the plus, minus and valence non-singlets.
 import numpy as np
 
 from gridtool.common.arrays import Floats
+from gridtool.common.quadrature import gauss
 from gridtool.evolution.coupling import beta
-from gridtool.evolution.mellin import Complexes, gauss
+from gridtool.evolution.mellin import Complexes
 from gridtool.evolution.moments import running
 
 _ONE = np.eye(2)[:, :, None]
@@ -81,7 +82,7 @@ def exact(order: int, nf: int, a0: float, a: Floats) -> Complexes:
         width = (end - start)[:, None]
         early, late = (
             np.tensordot(width * rates(start + node * (end - start)), known["gamma"], 1)
-            for node in gauss(np.array([0.0, 1.0]), 2)[0]
+            for node in gauss([0, 1], 2)[0]
         )
         return _exponential((early + late) / 2 + (_product(late, early) - _product(early, late)) / 48**0.5)
 
@@ -93,6 +94,6 @@ def exact(order: int, nf: int, a0: float, a: Floats) -> Complexes:
             lattice[point] = _product(factor, lattice[point - sign])
     singlet = _product(step(whole * _STEP, time), np.array([lattice[point] for point in whole]))
 
-    nodes, weights = gauss(np.array([0.0, 1.0]), 12)
+    nodes, weights = gauss([0, 1], 12)
     integrals = time[:, None] * (weights @ rates(np.outer(time, nodes)))
     return _stack(singlet, np.exp(np.tensordot(integrals, known["gamma_ns"], 1)))

@@ -10,7 +10,7 @@ from gridtool.lha.members import chosen_members, member, subset, variations, wit
 from gridtool.lha.metadata import Metadata
 from gridtool.lha.output import check_output, set_name, staging_folder, swap_in
 from gridtool.lha.pdfset import PDFSet
-from gridtool.lha.reading import load
+from gridtool.lha.reading import as_set, load
 from gridtool.lha.sumrules import SumRules, sum_rules
 from gridtool.lha.uncertainty import ONE_SIGMA, SEPARATE, ErrorModel, Uncertainty
 from gridtool.lha.writing import Provenance, write
@@ -28,6 +28,7 @@ __all__ = [
     "Report",
     "SumRules",
     "Uncertainty",
+    "as_set",
     "check",
     "check_output",
     "chosen_members",

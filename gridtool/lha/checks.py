@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from gridtool.common.errors import InputError
+from gridtool.common.errors import InputError, naming
 from gridtool.lha.block import Grid
 from gridtool.lha.coupling import alphas
 from gridtool.lha.lookup import SetFiles, find, lhapdf_folders
 from gridtool.lha.metadata import GLUON, Metadata
 from gridtool.lha.output import set_name
-from gridtool.lha.pdfset import PDFSet, member_metadata, naming
+from gridtool.lha.pdfset import PDFSet, member_metadata
 from gridtool.lha.portability import header_faults, lhapdf_faults, member_faults
 from gridtool.lha.reading import gathered, parse_member, read_metadata, require_members
 from gridtool.lha.sumrules import VALENCE, sum_rules

@@ -9,9 +9,8 @@ from functools import lru_cache
 import numpy as np
 
 from gridtool.common.arrays import Floats
-from gridtool.common.errors import InputError
+from gridtool.common.errors import InputError, naming
 from gridtool.lha.block import Block, Grid, as_grid
-from gridtool.lha.pdfset import naming
 from gridtool.lha.printing import format_rows
 from gridtool.lha.scanning import parse_rows
 

@@ -60,6 +60,7 @@ def _in_block(block: Block, flavours: Sequence[int], x: Floats, q2: Floats, meth
     spans = [_span(along_x[band]) for band in bands]
     (nx, kx), (kq, nq) = along_x.shape, along_q.shape
     terms = _BAND * sum(span.stop - span.start for span in spans)
+    q_first = nq * (kx * kq + terms) <= kq * (terms + nx * nq)  # whichever leaves less to do
 
     def in_x(xf: Floats, result: Floats) -> Floats:
         for band, span in zip(bands, spans, strict=True):
@@ -68,9 +69,7 @@ def _in_block(block: Block, flavours: Sequence[int], x: Floats, q2: Floats, meth
 
     def fill(members: slice) -> None:
         xf = block.xf[members, flavours, xs, qs]
-        if nq * (kx * kq + terms) <= kq * (
-            terms + nx * nq
-        ):  # Contract first the axis that leaves less to do.
+        if q_first:
             in_x(xf @ along_q, out[members])
         else:
             np.matmul(in_x(xf, np.empty((*xf.shape[:2], nx, kq))), along_q, out=out[members])

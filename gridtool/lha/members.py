@@ -16,11 +16,9 @@ Variation = tuple[str, Sequence[PDFSet]]
 """What follows one `+` in `ErrorType`, and its members, each as a set of one."""
 
 
-def _single_grids(pdf: PDFSet) -> list[Grid]:
-    return [one_member(grid, row) for grid in pdf.grids for row in range(len(grid[0].xf))]
-
-
 def _grid_of(pdf: PDFSet, row: int) -> Grid:
+    if not 0 <= row < len(pdf):
+        raise InputError(f"{pdf.name} holds members 0 to {len(pdf) - 1}. Choose among those, not {row}.")
     for grid in pdf.grids:
         if row < len(grid[0].xf):
             break
@@ -30,8 +28,8 @@ def _grid_of(pdf: PDFSet, row: int) -> Grid:
 
 def member(pdf: PDFSet, row: int) -> PDFSet:
     """One of the members held as a set of its own, whose metadata has that member's alpha_s and masses."""
-    keys = {"NumMembers": 1, "SetIndex": None, "PdfType": None}
-    return PDFSet(pdf.name, pdf.member_metadata[row].updated(keys), _grid_of(pdf, row))
+    grid, keys = _grid_of(pdf, row), {"NumMembers": 1, "SetIndex": None, "PdfType": None}
+    return PDFSet(pdf.name, pdf.member_metadata[row].updated(keys), grid)
 
 
 def variations(pdf: PDFSet) -> list[Variation]:
@@ -80,8 +78,7 @@ def with_variation(pdf: PDFSet, name: str, down: PDFSet, up: PDFSet) -> PDFSet:
 
 def chosen_members(pdf: PDFSet, rows: Sequence[int]) -> PDFSet:
     """Just these `rows` of the members held, with their own keys. `ErrorType` loses its `+name` parts."""
-    singles = _single_grids(pdf)
-    blocks, *others = joined([singles[row] for row in rows])
+    blocks, *others = joined([_grid_of(pdf, row) for row in rows])
     kind = (pdf.metadata.error_type or "").partition("+")[0] or None
     metadata = pdf.metadata.updated({"ErrorType": kind, "NumMembers": len(rows), "SetIndex": None})
     return PDFSet(pdf.name, metadata, blocks, [pdf.member_keys[row] for row in rows], others)

@@ -1,7 +1,6 @@
 """A PDF set: the grids of all its members, with its metadata."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from gridtool.common.arrays import Floats
 from gridtool.common.cache import digest
-from gridtool.common.errors import InputError
+from gridtool.common.errors import InputError, naming
 from gridtool.common.notebook import html_table
 from gridtool.lha.block import Block, Grid, as_grid
 from gridtool.lha.coupling import alphas
@@ -21,15 +20,6 @@ from gridtool.lha.uncertainty import ONE_SIGMA, SEPARATE, ErrorModel, Uncertaint
 
 _FLOORS = (-np.inf, 0.0, 1e-10)
 """The least x f for each value of `ForcePositive`."""
-
-
-@contextmanager
-def naming(source: object) -> Iterator[None]:
-    """Put the name of a set or file before the message of an `InputError`."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
 
 
 def member_metadata(metadata: Metadata, keys: Mapping[str, Any], source: object) -> Metadata:

@@ -55,9 +55,8 @@ def member_faults(content: bytes, path: Path) -> Iterator[str]:
     if any(0 in map(int, pids) for _, _, pids in heads):
         yield f"{path}: a block labels the gluon 0, so LHAPDF gives it as zero. Write 21."
     for block, (x, q, _) in zip(blocks, heads, strict=True):
-        if b"#" not in block and np.count_nonzero(np.frombuffer(block, "u1") == ord("\n")) != 3 + len(
-            x
-        ) * len(q):
+        lines = np.count_nonzero(np.frombuffer(block, "u1") == ord("\n"))
+        if b"#" not in block and lines != 3 + len(x) * len(q):
             yield f"{path}: a block holds a blank line, which LHAPDF and Pythia misread. Remove it."
             break
 

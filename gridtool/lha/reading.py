@@ -95,6 +95,11 @@ def gathered(read: Callable[[int], Grid], numbers: Sequence[int]) -> list[Grid]:
     return joined(grids)
 
 
+def as_set(source: PDFSet | str | Path, members: Sequence[int] | None = None) -> PDFSet:
+    """A set that is in memory, whole; or else the `members` of one that `load` finds."""
+    return source if isinstance(source, PDFSet) else load(source, members)
+
+
 def load(set: str | Path, members: Sequence[int] | None = None) -> PDFSet:
     """Read a set from its folder, `.tar.gz` or name: all its members, or only `members`, in that order."""
     files = find(set)

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from gridtool import __version__
-from gridtool.common.errors import InputError
+from gridtool.common.errors import InputError, naming
 from gridtool.common.limits import MEMBERS
 from gridtool.lha.block import Grid
 from gridtool.lha.datfile import format_grid
 from gridtool.lha.lookup import member_file
 from gridtool.lha.metadata import FORMAT_VERSION, format_header
 from gridtool.lha.output import check_output, new_set, set_name
-from gridtool.lha.pdfset import PDFSet, naming
+from gridtool.lha.pdfset import PDFSet
 from gridtool.lha.printing import LARGEST
 from gridtool.lha.uncertainty import ONE_SIGMA, ErrorModel
 

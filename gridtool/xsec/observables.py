@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from gridtool.common.arrays import Floats
-from gridtool.common.errors import InputError
+from gridtool.common.errors import InputError, naming
 from gridtool.lha import PDFSet
-from gridtool.lha.pdfset import naming
 from gridtool.tables import Grid, read_grid
-from gridtool.tables.hadronic import CARD_KEY
+from gridtool.tables.files import table_name
+from gridtool.tables.writing import CARD_KEY
 from gridtool.xsec.bins import Bins
 from gridtool.xsec.convolution import Convolution, Gradient
 from gridtool.xsec.coverage import Coverage, require_proton
@@ -23,11 +23,6 @@ SEVEN_POINTS = ((1.0, 1.0), (2.0, 2.0), (0.5, 0.5), (2.0, 1.0), (1.0, 2.0), (0.5
 
 MATTERS = 1e-4
 """The share of a result that may come from beyond a set's knots without a warning."""
-
-
-def grid_name(path: Path) -> str:
-    """A file's name without its endings."""
-    return path.name.removesuffix(".lz4").removesuffix(".pineappl")
 
 
 class Observable:
@@ -49,7 +44,7 @@ class Observable:
         summed: bool = False,
     ) -> None:
         self.path, self.summed, self._order, self._electroweak = Path(path), summed, order, electroweak
-        self.name = name or grid_name(self.path)
+        self.name = name or table_name(self.path)
         grid = self._read(logs=False)
         self.description, self.orders = grid.metadata.get("description", ""), _orders(grid, order)
         self.bins, self.is_own = Bins.of(grid), CARD_KEY in grid.metadata

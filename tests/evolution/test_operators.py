@@ -141,6 +141,17 @@ def test_dense_operators_equal_each_scale_applied_alone(toy, solution):
         assert not dense[[0, -1]].any()
 
 
+def test_few_and_many_members_evolve_as_the_dense_operators_do(toy):
+    """The products are taken in another order for a few members. The first scale is Q0, and top is absent."""
+    evolution, q2 = Evolution(TheoryCard()), np.geomspace(1.65**2, 20, 12)
+    start = toy(TABLE_X) * np.random.default_rng(0).uniform(0.5, 1.5, (30, len(PIDS), 1))
+    expected = np.einsum("saibj,mbj->mais", list(evolution.operators(TABLE_X, q2)), start, optimize=True)
+    for count in (1, 30):
+        evolved = evolution.apply(start[:count], TABLE_X, q2)
+        np.testing.assert_allclose(evolved, expected[:count], rtol=1e-8, atol=1e-9)
+        assert not evolution.apply(start[:count], TABLE_X, q2, pids=[6]).any()
+
+
 def test_the_result_has_converged_in_the_knots_at_both_ends(toy):
     fine = lambert_knots(1e-9, 391)
     usual, finer = (
