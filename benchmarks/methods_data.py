@@ -13,13 +13,13 @@ import numpy as np
 from gridtool import lha
 from gridtool.cli._shared import print_table
 from gridtool.fit import Runcard, fit, read_runcard
-from gridtool.inference import resampling
+from gridtool.inference import PARAMETRIC, resampling
 from gridtool.inference.minimum import minimise
 from gridtool.likelihood import Likelihood
 from gridtool.studies.compared import read_form_fit
-from gridtool.studies.compared.fitting import written
+from gridtool.studies.compared.fitting import fit_into
 from gridtool.studies.compared.parametric import Parametric, chosen_form
-from gridtool.studies.compared.result import PARAMETRIC, ROWS, Band, X
+from gridtool.studies.compared.result import Band
 
 STARTS, REPLICAS = 200, 50
 
@@ -32,10 +32,6 @@ def changed(runcard, **sections):
 def parametric(runcard):
     likelihood = Likelihood(runcard.data, runcard.theory_folder())
     return Parametric(runcard, likelihood, chosen_form(runcard, None), lha.load(runcard.t0_set(), [0]))
-
-
-def band(problem, result):
-    return Band(*result.moments(lambda a: problem.form.evaluate(a, X)[:, ROWS]))
 
 
 def figures(*values):
@@ -58,7 +54,7 @@ def priors(folder, runcard):
     """Each method with priors of twice the width, and another seed."""
     problem, rows = parametric(changed(runcard, methods={"prior_scale": 2}).override(seed=2)), []
     for method in PARAMETRIC:
-        done = written(problem, method, Path(f"{folder}-checks") / f"wide-{method}")
+        done = fit_into(problem, method, Path(f"{folder}-checks") / f"wide-{method}")
         widths, shifts = done.band.against(read_form_fit(folder / method).band)
         moves = np.abs(widths - 1)
         rows.append([method, *figures(np.median(moves), moves.max(), np.median(shifts), shifts.max())])
@@ -72,7 +68,7 @@ def fraction(folder, runcard):
     model = problem.predictions.model(problem.covariance, compressed=False)
     for share in (0.3, 0.6, 0.9):
         result = resampling(model, replicas=200, fraction=share)
-        widths, shifts = band(problem, result).against(whole)
+        widths, shifts = Band.of_form(problem.form, result).against(whole)
         rows.append([f"{share}", *figures(np.median(widths), (2 / share - 1) ** 0.5, np.median(shifts))])
     print_table(["fraction", "width", "if equal", "shift"], rows)
 
@@ -93,9 +89,7 @@ def network(folder, runcard):
 
 
 if __name__ == "__main__":
-    folder, parts = (
-        Path(sys.argv[1]),
-        {each.__name__: each for each in (minima, priors, fraction, network)},
-    )
+    folder = Path(sys.argv[1])
+    parts = {each.__name__: each for each in (minima, priors, fraction, network)}
     for name in sys.argv[2:] or parts:
         parts[name](folder, read_runcard(read_form_fit(folder / "hmc").runcard))

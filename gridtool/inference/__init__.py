@@ -3,6 +3,8 @@
 TensorFlow and the samplers are imported only when a method runs.
 """
 
+from collections.abc import Callable
+
 from gridtool.inference.chains import hmc
 from gridtool.inference.eigenvectors import hessian, hessian_each
 from gridtool.inference.evidence import nested
@@ -14,7 +16,16 @@ from gridtool.inference.replicas import resampling, resampling_each
 from gridtool.inference.result import Result
 from gridtool.inference.validation import cross_validated, cross_validated_each
 
+PARAMETRIC: dict[str, Callable[..., Result]] = {
+    "hessian": hessian,
+    "resampling": resampling,
+    "hmc": hmc,
+    "nested": nested,
+}
+"""The methods that find the posterior of a model's parameters, by name."""
+
 __all__ = [
+    "PARAMETRIC",
     "Form",
     "Minimum",
     "Model",

@@ -47,15 +47,8 @@ def _in_tiles(function: Callable[..., Any], numbers: int) -> Callable[..., list[
 class Derivatives:
     """In all methods `a` is `[batch, parameter]`, and `data` is `[point]` or `[batch, point]`."""
 
-    def __init__(
-        self,
-        predict: Callable[[Any], Any],
-        parameters: int,
-        points: int,
-        jacobian: Callable[[Any], Any] | None,
-    ) -> None:
+    def __init__(self, predict: Callable[[Any], Any], parameters: int, points: int) -> None:
         self._function, self._parameters, self._points = predict, parameters, points
-        self._jacobian = jacobian or self._slopes
         self._chi2 = _in_tiles(lambda a, data: [self._squares(a, data)], points // 16 + 1)
         self._normal = _in_tiles(self._normal_equations, parameters * points)
         self._hessian = _in_tiles(self._second_derivatives, parameters * points)
@@ -104,7 +97,7 @@ class Derivatives:
         units = np.tile(np.eye(self._parameters), (a.shape[0], 1))
         return tf.repeat(a, self._parameters, axis=0), tf.constant(units)
 
-    def _slopes(self, a: tf.Tensor) -> tf.Tensor:
+    def _jacobian(self, a: tf.Tensor) -> tf.Tensor:
         """`[batch, parameter, point]`, in forward mode: as the derivative of a backward pass by its input."""
         few = self._parameters <= _FEW
         rows, units = (a, None) if few else self._copies(a)

@@ -21,6 +21,11 @@ _LEFT_OVER = 0.05  # The run ends when the live points can add less than this to
 _MOST_MEMORY = 0.3  # The correlation that a walk's end may keep with its start.
 
 
+def least_live(parameters: int) -> int:
+    """The fewest live points that `nested` accepts."""
+    return 4 * parameters + 20
+
+
 def nested(
     model: Model,
     *,
@@ -42,9 +47,9 @@ def nested(
 
     size = len(model.names)
     steps = 5 * size + 5 if steps is None else steps
-    if live < 4 * size + 20 or samples < 2 or steps < 1 or not 0 < spread < np.inf:
+    if live < least_live(size) or samples < 2 or steps < 1 or not 0 < spread < np.inf:
         raise InputError(
-            f"Give nested at least {4 * size + 20} live points, 2 samples and 1 step, and a positive spread."
+            f"Give nested at least {least_live(size)} live points, 2 samples and 1 step, and a positive spread."
         )
     coordinates, best = Coordinates.of(model, guide), model.minimum.chi2
 

@@ -12,9 +12,8 @@ import numpy as np
 from gridtool.common.arrays import Floats
 from gridtool.inference.toy import BOUNDS, NOISE, NORMS, TRUTH, Toy, X, pdfs, shape
 
-_FAR = (
-    150.0  # Nodes that are this far from the truth in chi2 hold no posterior of data that were drawn from it.
-)
+# Nodes that are this far from the truth in chi2 hold no posterior of data that were drawn from it.
+_FAR = 150.0
 
 
 class Integrals(NamedTuple):
@@ -50,10 +49,8 @@ def _distances(first: Floats, second: Floats) -> Floats:
 def integrate(toy: Toy, data: Floats, nodes: int = 56) -> Integrals:
     """The posterior of each of the toy's `data[dataset, point]`, on `nodes`^4 points."""
     boxes = BOUNDS.reshape(2, 2, 2)
-    for margin in (
-        0.04,
-        0.0,
-    ):  # The first pass finds the part of the priors that matters, and the second sums.
+    # The first pass finds the part of the priors that matters, and the second sums.
+    for margin in (0.04, 0.0):
         grids, weights = zip(*(_nodes(box, nodes) for box in boxes), strict=True)
         changes = [_changes(toy, pdf, grid) for pdf, grid in enumerate(grids)]
         distances = _distances(*changes)

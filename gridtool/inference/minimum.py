@@ -16,9 +16,8 @@ STEPS = 1000
 _LAST_GAIN = 1e-6  # A descent ends when its next step promises less chi2 than this.
 _CONVERGED = 1e-2  # It has converged if an undamped step would promise less than this: a tenth of a sigma.
 _LEAST_DAMPING = 1e-3
-_RIVAL = (
-    9.0  # Another minimum matters if it is less than this above the best in chi2, and over 3 sigma from it.
-)
+# Another minimum matters if it is less than this above the best in chi2, and over 3 sigma from it.
+_RIVAL = 9.0
 
 
 class Descents(NamedTuple):
@@ -97,9 +96,8 @@ def minimise(
         better, share = gain > 0, (gain / np.maximum(promised, 1e-100)).clip(0, 1)
         for array, new in zip((u, chi2, gradient, curvature), (moved, *there), strict=True):
             array[rows[better]] = new[better]
-        factor = np.where(
-            better, np.maximum(1 / 3, 1 - (2 * share - 1) ** 3), growth[rows]
-        )  # Nielsen's rule.
+        # Nielsen's rule.
+        factor = np.where(better, np.maximum(1 / 3, 1 - (2 * share - 1) ** 3), growth[rows])
         damping[rows] = np.maximum(damping[rows] * factor, _LEAST_DAMPING)
         growth[rows] = np.where(better, 2, 2 * growth[rows])
         taken[rows] += 1

@@ -21,9 +21,7 @@ class Model:
 
     `predict` takes a float64 tensor `a[batch, parameter]` to `[batch, point]`, with operations that XLA compiles.
     It and `data[point]` are whitened: the data's covariance is the unit matrix.
-    The last `constraints` points are not measurements but Gaussian priors, and are never held out for validation.
     The minimum is sought from each of `starts[start, parameter]`, by default from the middle of the priors.
-    `jacobian`, from `a` to `[batch, parameter, point]`, replaces TensorFlow's own where there is a cheaper way.
     """
 
     names: Sequence[str]
@@ -31,8 +29,6 @@ class Model:
     predict: Callable[[Any], Any]
     data: Floats
     starts: Floats | None = None
-    constraints: int = 0
-    jacobian: Callable[[Any], Any] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "bounds", np.asarray(self.bounds, float))
@@ -61,7 +57,7 @@ class Model:
         """The chi2 and its derivatives, compiled."""
         from gridtool.inference.derivatives import Derivatives
 
-        return Derivatives(self.predict, len(self.names), len(self.data), self.jacobian)
+        return Derivatives(self.predict, len(self.names), len(self.data))
 
     @cached_property
     def minimum(self) -> Minimum:

@@ -13,7 +13,9 @@ from gridtool.common.arrays import Bools, Floats
 from gridtool.fit.parametrisation import Parametrisation
 from gridtool.fit.settings import Network, Training
 from gridtool.inference.descent import Descent, Trained
-from gridtool.inference.toy import NETWORK_EXPONENTS, NORMS, Toy, X, shape
+from gridtool.inference.toy import NORMS, Toy, X, shape
+
+_EXPONENTS = np.array([[0.0, 1.0], [2.0, 4.0]])  # The ranges of alpha and beta in the prefactor.
 
 
 class Networks(NamedTuple):
@@ -45,7 +47,7 @@ class ToyNetwork:
 
     def fit(self, rng: np.random.Generator, data: Floats, trains: Bools, history: bool = False) -> Networks:
         """One replica for each of `data[replica, point]`."""
-        exponents = rng.uniform(NETWORK_EXPONENTS[:, 0], NETWORK_EXPONENTS[:, 1], (len(data), 2, 2))
+        exponents = rng.uniform(_EXPONENTS[:, 0], _EXPONENTS[:, 1], (len(data), 2, 2))
         envelope = NORMS[:, None] * shape(exponents, self._toy.x)
         weights = self._network.draw_weights(rng, len(data))
         return Networks(self._network, exponents, self._descent.run(weights, envelope, data, trains, history))

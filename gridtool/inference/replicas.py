@@ -21,16 +21,15 @@ def pseudodata(rng: np.random.Generator, data: Floats, replicas: int) -> Floats:
     return data.repeat(replicas, axis=0) + rng.standard_normal((len(data) * replicas, data.shape[1]))
 
 
-def training_masks(rng: np.random.Generator, fractions: Floats, points: int, constraints: int = 0) -> Bools:
-    """`[replica, point]`: the last `constraints` points, and a random share `fractions[replica]` of the others."""
-    counts = np.round(fractions * (free := points - constraints))
-    if (bad := fractions[~((counts >= 1) & ((counts < free) | (fractions == 1)))]).size:
+def training_masks(rng: np.random.Generator, fractions: Floats, points: int) -> Bools:
+    """`[replica, point]`: a random share `fractions[replica]` of the points."""
+    counts = np.round(fractions * points)
+    if (bad := fractions[~((counts >= 1) & ((counts < points) | (fractions == 1)))]).size:
         raise InputError(
-            f"A training fraction of {bad[0]:g} leaves one part of the {free} points empty. "
+            f"A training fraction of {bad[0]:g} leaves one part of the {points} points empty. "
             "Give one well between 0 and 1."
         )
-    chosen = rng.permuted(np.tile(np.arange(free), (len(counts), 1)), axis=1) < counts[:, None]
-    return np.hstack([chosen, np.ones((len(chosen), constraints), bool)])
+    return rng.permuted(np.tile(np.arange(points), (len(counts), 1)), axis=1) < counts[:, None]
 
 
 def resampling(
@@ -58,9 +57,7 @@ def resampling_each(
     rng, rows = np.random.default_rng([seed, 1]), replicas * len(minima)
     data, weights = pseudodata(rng, np.array([minimum.data for minimum in minima]), replicas), None
     if fraction != 1:
-        weights = training_masks(rng, np.full(rows, fraction), len(model.data), model.constraints).astype(
-            float
-        )
+        weights = training_masks(rng, np.full(rows, fraction), len(model.data)).astype(float)
     starts = np.repeat([minimum.point for minimum in minima], replicas, axis=0)
     found, results = minimise(model, starts, data, weights, steps), []
     for minimum, own in zip(minima, np.arange(rows).reshape(-1, replicas), strict=True):

@@ -19,9 +19,6 @@ BOUNDS = np.array([[-1.0, 1.0], [0.0, 5.0]] * 2)
 NORMS = np.array([1.0, 0.1])
 CHARGES = np.array([[4.0, 1.0], [1.0, 4.0]])
 NOISE = 0.1
-NETWORK_EXPONENTS = np.array(
-    [[0.0, 1.0], [2.0, 4.0]]
-)  # The ranges of alpha and beta in a network's prefactor.
 X = np.linspace(0.1, 0.9, 33)  # Where every method reports.
 
 

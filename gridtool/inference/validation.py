@@ -55,7 +55,7 @@ def cross_validated_each(
     rng, size = np.random.default_rng([seed, 4]), len(model.names)
     data = pseudodata(rng, np.array([minimum.data for minimum in minima]), replicas)
     fractions = np.broadcast_to(fraction, len(minima)).repeat(replicas)
-    trains = training_masks(rng, fractions, len(model.data), model.constraints)
+    trains = training_masks(rng, fractions, len(model.data))
     centres = np.repeat([minimum.point for minimum in minima], replicas, axis=0)
     root = scatter * np.linalg.cholesky(np.mean([minimum.covariance for minimum in minima], axis=0))
     starts = (centres + rng.standard_normal(centres.shape) @ root.T).clip(*model.bounds.T)

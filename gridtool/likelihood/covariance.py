@@ -73,6 +73,14 @@ class Covariance:
         """The number of data points."""
         return sum(len(block.points) for block in self.blocks)
 
+    @property
+    def errors(self) -> Floats:
+        """`[point]`: each point's total uncertainty, the root of the diagonal."""
+        errors = np.empty(self.points)
+        for block in self.blocks:
+            errors[block.points] = np.sqrt(block.diagonal + (block.factors**2).sum(axis=1))
+        return errors
+
     def dense(self) -> Floats:
         """C[point, point]."""
         matrix = np.zeros((self.points, self.points))

@@ -4,13 +4,12 @@ import numpy as np
 from scipy.special import ndtr
 
 from gridtool.common.arrays import Floats
-from gridtool.report.page import Section, Table
-from gridtool.report.plots import Label, Panel, Plot, Series, divide
-from gridtool.report.writing import WrittenReport, write_page
+from gridtool.report.page import Section, Table, titled_tables
+from gridtool.report.plots import X_LABEL, XF_LABEL, Label, Panel, Plot, Series, bars, divide
+from gridtool.report.writing import WrittenReport, write_folder_page
 from gridtool.studies.closures.estimators import EXPLAINED, pooled_variance
 from gridtool.studies.closures.result import HEADER, SPACES, X_RANGE, ClosureResult, rows
 
-_X = Label("x", "$x$")
 _FLAVOURS = {
     "sng": Label("Sigma", r"$\Sigma$"),
     "g": Label("g", "$g$"),
@@ -31,7 +30,7 @@ def _pulls(result: ClosureResult) -> Plot:
     faithful = Series(Label("faithful"), middles, 100 * np.diff(ndtr(edges)), colour=1)
     for name, found in result.spaces.items():
         counts = np.histogram(found.pulls.clip(-4, 4), edges)[0]
-        series = [Series(Label("fits"), middles, 100 * counts / counts.sum(), style="bars"), faithful]
+        series = [bars(Label("fits"), 100 * counts / counts.sum(), edges), faithful]
         panels.append(Panel(Label(SPACES[name]), Label("standard deviations"), Label("per cent"), series))
     caption = "A fit's mean less the truth, along each principal component. The outer bins hold all that lies beyond."
     return Plot("pulls", Label("The fits' errors, in units of their uncertainty"), caption, panels)
@@ -57,26 +56,30 @@ def _by_flavour(result: ClosureResult, name: str, heading: str, caption: str, pa
     return Plot(name, Label(f"{heading} at Q = {result.layout['q0']:g} GeV"), caption, panels)
 
 
-def _band(label: str, x: Floats, values: Floats, colour: int) -> Series:
+def _band(label: str, x: Floats, values: Floats) -> Series:
     mean, spread = values.mean(axis=0), values.std(axis=0)
-    return Series(Label(label), x, mean, mean - spread, mean + spread, colour=colour)
+    return Series(Label(label), x, mean, mean - spread, mean + spread)
 
 
 def _pdfs(result: ClosureResult) -> list[Plot]:
     x, truth, xf = result.truth["x"], result.truth["xf"], result.levels[result.level]["xf"].astype(float)
     titles = [_FLAVOURS[name] for name in result.layout["flavours"]]
-    first = [
-        Panel(title, _X, Label("x f", "$xf$"), series, log_x=True)
-        for k, title in enumerate(titles)
-        for series in [[_band("fit 1", x, xf[0, :, k], 0), Series(Label("truth"), x, truth[k], colour=1)]]
-    ]
+    first = []
+    for k, title in enumerate(titles):
+        series = [_band("fit 1", x, xf[0, :, k]), Series(Label("truth"), x, truth[k], colour=1)]
+        first.append(Panel(title, X_LABEL, XF_LABEL, series, log_x=True))
     caption = "The mean and standard deviation of the first fit's replicas."
     plots = [_by_flavour(result, "pdfs", "One fit and the truth", caption, first)]
     if len(xf) > 1:
         pulls = divide(xf.mean(axis=1) - truth, np.sqrt(pooled_variance(xf)))
         panels = [
             Panel(
-                title, _X, Label("standard deviations"), [_band("fits", x, pulls[:, k], 0)], True, reference=0
+                title,
+                X_LABEL,
+                Label("standard deviations"),
+                [_band("fits", x, pulls[:, k])],
+                log_x=True,
+                reference=0,
             )
             for k, title in enumerate(titles)
         ]
@@ -101,7 +104,7 @@ def _levels(result: ClosureResult) -> Plot:
             )
             for level, own in sigma.items()
         ]
-        panels.append(Panel(_FLAVOURS[name], _X, Label("ratio"), series, log_x=True, limits=(0, 1.5)))
+        panels.append(Panel(_FLAVOURS[name], X_LABEL, Label("ratio"), series, log_x=True, limits=(0, 1.5)))
     caption = (
         f"The replicas' standard deviation at each level, over that at level {result.level}. Level 0 has the "
         "extrapolation uncertainty, level 1 adds the functional one, and level 2 that of the data."
@@ -111,8 +114,7 @@ def _levels(result: ClosureResult) -> Plot:
 
 def write_closure_report(result: ClosureResult) -> WrittenReport:
     """Write, or write again, a closure test's `report.html`, with its figure files in `study/figures/`."""
-    tables = [Table(f"{title}.", header, body) for title, (header, *body) in result.tables.items()]
-    parts = [Section("Summary", tables=tables)]
+    parts = [Section("Summary", tables=titled_tables(result.tables))]
     if result.spaces:
         held_out = result.layout["held_out"]
         datasets = {f"{n} (held out)" if n in held_out else n: each for n, each in result.datasets.items()}
@@ -126,7 +128,4 @@ def write_closure_report(result: ClosureResult) -> WrittenReport:
         parts.append(Section("PDFs", _pdfs(result)))
     if result.split:
         parts.append(Section("Parts of the uncertainty", [_levels(result)]))
-    figures = result.folder / "study" / "figures"
-    return write_page(
-        result.folder / "report.html", result.title, parts, notes=result.notes, force=True, figures=figures
-    )
+    return write_folder_page(result.folder / "study", result.title, parts, result.notes)

@@ -9,27 +9,16 @@ import numpy as np
 from gridtool.common.arrays import Floats
 from gridtool.ensembles import Combination, Moments, variance_split
 from gridtool.lha import set_name
-from gridtool.report.page import Section, Table, plane_tables
+from gridtool.report.page import Section, Table
 from gridtool.report.partons import FLAVOURS, PIDS, X
 from gridtool.report.plane import Plane
-from gridtool.report.plots import Label, Panel, Plot, Series, divide
+from gridtool.report.plots import X_LABEL, Label, Panel, Plot, Series, divide
+from gridtool.report.sections import plane_tables
 from gridtool.report.study import Study
 from gridtool.report.subjects import Subject
-from gridtool.report.writing import WrittenReport, write_report
+from gridtool.report.writing import WrittenReport, write_folder_page
 
 _SPLIT = "Within is the mean of the inputs' variances, and between is the variance of their centres."
-
-
-class _CombinedStudy(Study):
-    """The combination, and then its inputs."""
-
-    def __init__(self, combination: Combination, name: str) -> None:
-        super().__init__([replace(combination.pdf, name=name), *combination.inputs])
-        self._combination = combination
-
-    @property
-    def notes(self) -> list[str]:
-        return [*self._combination.notes, *super().notes]
 
 
 def _split(inputs: Sequence[Subject], values: Sequence[Floats]) -> tuple[Floats, Floats]:
@@ -48,9 +37,7 @@ def _variance_plot(inputs: Sequence[Subject], q: float) -> Plot:
                 )
                 for colour, (name, part) in enumerate({"within": within, "between": between}.items())
             ]
-            panels.append(
-                Panel(FLAVOURS[pid], Label("x", "$x$"), Label("share"), series, True, limits=(0, 1))
-            )
+            panels.append(Panel(FLAVOURS[pid], X_LABEL, Label("share"), series, log_x=True, limits=(0, 1)))
     heading = Label(f"Variance within and between the inputs at Q = {q:g} GeV")
     return Plot(f"variance_{q:g}GeV", heading, f"Shares of the variance at Q = {q:g} GeV. {_SPLIT}", panels)
 
@@ -72,7 +59,7 @@ def _cross_section_split(plane: Plane | None, subjects: Sequence[Subject]) -> li
 def write_combination_report(combination: Combination, folder: str | Path) -> WrittenReport:
     """Write `report.html` into the folder of a written combination, with its figure files in `run/figures/`."""
     folder = Path(folder)
-    study = _CombinedStudy(combination, set_name(folder))
+    study = Study([replace(combination.pdf, name=set_name(folder)), *combination.inputs])
     captions = (
         f"{combination.pdf.metadata.description}, against the equal mixture of those sets.",
         f"For the gluon and light quarks from x = 1e-3 to 0.3, at five scales. {_SPLIT}",
@@ -89,7 +76,5 @@ def write_combination_report(combination: Combination, folder: str | Path) -> Wr
         Section("Cross sections", study.plots("plane"), plane),
         Section("PDFs", study.plots("ratios")),
     ]
-    shown = [part for part in parts if part.plots or part.tables]
-    return write_report(
-        study, folder / "report.html", force=True, figures=folder / "run" / "figures", parts=shown
-    )
+    verdicts = study.verdicts()
+    return write_folder_page(folder / "run", study.title, parts, [*combination.notes, *study.notes], verdicts)

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from gridtool.report.page import Section, Table, plane_tables, sections
+from gridtool.inference import Result
+from gridtool.report.page import Section, Table
 from gridtool.report.partons import FLAVOURS
-from gridtool.report.plots import Label, Panel, Plot, Series, divide
+from gridtool.report.plots import X_LABEL, Label, Panel, Plot, Series, divide
+from gridtool.report.sections import plane_tables, sections
 from gridtool.report.study import Study
-from gridtool.report.writing import WrittenReport, write_page
+from gridtool.report.writing import WrittenReport, write_folder_page
 from gridtool.studies.compared import FormFit, MethodComparison
 from gridtool.studies.compared.result import CAPTION, HEADER, PDFS, MethodFit, X
 
@@ -20,7 +22,7 @@ def _widths(fits: Mapping[str, MethodFit], q0: float) -> Plot:
     panels = [
         Panel(
             FLAVOURS[pid],
-            Label("x", "$x$"),
+            X_LABEL,
             Label("ratio"),
             [
                 Series(Label(name), X, divide(std, unit[row]), colour=colour, columns={"std": std})
@@ -41,14 +43,17 @@ def _widths(fits: Mapping[str, MethodFit], q0: float) -> Plot:
     return Plot("widths", Label(f"Widths at Q = {q0:g} GeV"), caption, panels)
 
 
-def _tolerances(fits: Mapping[str, FormFit]) -> list[Plot]:
-    if "hessian" not in fits:
-        return []
-    values = np.array(fits["hessian"].result.diagnostics["tolerances"])
-    series = Series(Label("hessian"), np.arange(1.0, len(values) + 1), values, style="points")
-    panel = Panel(Label(""), Label("eigenvector"), Label("T_k", "$T_k$"), [series], reference=1)
-    caption = "Each eigenvector's tolerance, from the least constrained on. A Gaussian posterior gives 1."
-    return [Plot("tolerances", Label("Tolerances"), caption, [panel], 1)]
+def tolerance_plot(hessian: Result) -> Plot:
+    """The T_k of the Hessian method."""
+    values = np.array(hessian.diagnostics["tolerances"])
+    series = Series(Label("T_k", "$T_k$"), np.arange(1.0, len(values) + 1), values, style="points")
+    limits = min(0.9, 0.95 * values.min()), max(1.1, 1.05 * values.max())
+    panel = Panel(Label(""), Label("eigenvector"), series.label, [series], reference=1, limits=limits)
+    caption = (
+        "Each eigenvector's tolerance, from the least constrained on. Unless one is fixed for all, T_k is the root "
+        "mean square of the posterior's slice along eigenvector k, which is 1 for a Gaussian."
+    )
+    return Plot("tolerances", Label("Tolerances"), caption, [panel])
 
 
 def _parameters(fits: Mapping[str, FormFit]) -> Section:
@@ -67,22 +72,15 @@ def _parameters(fits: Mapping[str, FormFit]) -> Section:
             list(zip(results[0].names, *columns, strict=True)),
         ),
     ]
-    return Section("Parameters", _tolerances(fits), tables)
+    return Section("Parameters", [tolerance_plot(r) for r in results if r.eigenvectors], tables)
 
 
 def write_form_report(fit: FormFit) -> WrittenReport:
     """Write, or write again, a parametric fit's `report.html`, with its figure files in `run/figures/`."""
     study = Study(fit.folder, runcard=fit.runcard)
     parts = [_parameters({fit.result.method: fit}), *sections(study)]
-    return write_page(
-        fit.folder / "report.html",
-        study.subjects[0].name,
-        parts,
-        notes=[*fit.notes, *study.notes],
-        verdicts=study.verdicts(),
-        force=True,
-        figures=fit.folder / "run" / "figures",
-    )
+    verdicts = study.verdicts()
+    return write_folder_page(fit.folder / "run", study.title, parts, [*fit.notes, *study.notes], verdicts)
 
 
 def write_comparison_report(result: MethodComparison) -> WrittenReport:
@@ -100,12 +98,7 @@ def write_comparison_report(result: MethodComparison) -> WrittenReport:
     replicas = result.network.summary.replicas
     noise = f"A set of {replicas} replicas gives a width to {(2 * (replicas - 1)) ** -0.5:.0%} of itself."
     notes = [f"{name}: {note}" for name, fit in result.forms.items() for note in fit.notes]
-    return write_page(
-        result.folder / "report.html",
-        result.title,
-        [part for part in parts if part.plots or part.tables],
-        notes=[noise, *notes, *study.notes],
-        verdicts=study.verdicts(),
-        force=True,
-        figures=result.folder / "study" / "figures",
+    verdicts = study.verdicts()
+    return write_folder_page(
+        result.folder / "study", result.title, parts, [noise, *notes, *study.notes], verdicts
     )

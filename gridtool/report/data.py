@@ -11,7 +11,7 @@ from gridtool.common.errors import InputError
 from gridtool.fit import Runcard, read_runcard
 from gridtool.lha import load
 from gridtool.likelihood import Covariance, Dataset, Likelihood, set_notes
-from gridtool.report.plots import Label, Panel, Plot, Series, Style, ratio
+from gridtool.report.plots import Label, Panel, Plot, Series, Style, chi2_label, ratio
 from gridtool.report.subjects import Subject
 
 TOTAL = "total"
@@ -90,12 +90,9 @@ def compare_with_data(
             notes.append(f"{subject.name} is not compared with data. {error}")
     if not predictions:
         return None, notes
-    errors = np.empty(likelihood.points)
-    for block in covariances[0].blocks:
-        errors[block.points] = np.sqrt(block.diagonal + (block.factors**2).sum(axis=1))
     changes = [note for each in predictions if each.subject is owner for note in _changes(each)]
-    comparison = DataComparison(likelihood.datasets, errors, predictions, t0, None if changes else owner)
-    return comparison, notes + changes
+    fit = None if changes else owner
+    return DataComparison(likelihood.datasets, covariances[0].errors, predictions, t0, fit), notes + changes
 
 
 def _predict(likelihood: Likelihood, covariances: Sequence[Covariance], subject: Subject) -> Prediction:
@@ -141,8 +138,7 @@ def chi2_plot(comparison: DataComparison) -> Plot:
         )
         for each in comparison.predictions
     ]
-    label = Label("experimental chi2 per point", r"experimental $\chi^2$ per point")
-    panel = Panel(Label(""), label, Label(""), series, reference=1, rows=names)
+    panel = Panel(Label(""), chi2_label("experimental"), Label(""), series, reference=1, rows=names)
     caption = "The chi2 per point of member 0 to the central data, with the experimental covariance."
     return Plot("chi2", Label("Member 0 against the central data"), caption, [panel])
 

@@ -187,9 +187,8 @@ def _frame(axes: Axes, panel: Panel, width: float, height: float) -> None:
     if {series.style for series in panel.series} in ({"curve"}, {"data", "steps"}):
         axes.margins(x=0)
     if panel.log_x:
-        if not any(
-            np.isfinite(series.y).any() for series in panel.series
-        ):  # Such as ratios of an absent quark.
+        # Such as ratios of an absent quark.
+        if not any(np.isfinite(series.y).any() for series in panel.series):
             axes.set_xlim(panel.series[0].x.min(), panel.series[0].x.max())
         axes.set_xscale("log")
         _minor_ticks(axes)

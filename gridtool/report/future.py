@@ -3,12 +3,11 @@
 import numpy as np
 
 from gridtool.report.page import Section, Table
-from gridtool.report.plots import Label, Panel, Plot, Series, divide
+from gridtool.report.plots import Label, Panel, Plot, Series, chi2_label, divide
 from gridtool.report.study import Study
-from gridtool.report.writing import WrittenReport, write_page
+from gridtool.report.writing import WrittenReport, write_folder_page
 from gridtool.studies.futures import CAPTION, HEADER, FutureResult, rows
 
-_CHI2 = Label("chi2 per point", r"$\chi^2$ per point")
 _EXPECTED = (
     "Expected is what a faithful fit would score with this many replicas: "
     "each in turn is taken as the truth, and scored against the others."
@@ -28,7 +27,7 @@ def _convergence(result: FutureResult) -> Plot:
         Series(Label(name), counts, np.array(totals) / result.total.points, style="points", colour=colour)
         for colour, (name, totals) in enumerate(curves.items())
     ]
-    panel = Panel(Label(""), Label("replicas"), _CHI2, series, log_y=True, reference=1)
+    panel = Panel(Label(""), Label("replicas"), chi2_label(), series, log_y=True, reference=1)
     caption = f"{CAPTION}, from the first replicas alone. If it still falls, fit more. {_EXPECTED}"
     return Plot("convergence", Label("All unseen data"), caption, [panel])
 
@@ -36,9 +35,7 @@ def _convergence(result: FutureResult) -> Plot:
 def _against_data(result: FutureResult) -> Plot:
     unseen, panels = result.unseen, []
     mean, spread = result.predictions.mean(axis=0), result.predictions.std(axis=0)
-    sigma = np.empty(unseen.points)
-    for block in unseen.covariance().blocks:
-        sigma[block.points] = np.sqrt(np.diag(block.dense()))
+    sigma = unseen.covariance().errors
     total = np.hypot(sigma, spread)
     for dataset in unseen.datasets:
         x = np.arange(dataset.points, dtype=float)
@@ -57,7 +54,7 @@ def _against_data(result: FutureResult) -> Plot:
 
 def write_future_report(result: FutureResult) -> WrittenReport:
     """Write `report.html` into the folder of a future test's set, with its figure files in `run/figures/`."""
-    study, folder = Study(result.fit), result.fit.folder
+    study = Study(result.fit)
     tables = [
         Table(f"{CAPTION}. {_EXPECTED}", ("unseen", *HEADER), result.summary),
         Table(
@@ -74,12 +71,6 @@ def write_future_report(result: FutureResult) -> WrittenReport:
         Section("The fit", study.plots("chi2") + study.plots("training")),
     ]
     verdicts = study.verdicts()
-    return write_page(
-        folder / "report.html",
-        result.title,
-        [part for part in parts if part.plots or part.tables],
-        notes=[*result.notes, *study.notes],
-        verdicts=verdicts,
-        force=True,
-        figures=folder / "run" / "figures",
+    return write_folder_page(
+        result.fit.folder / "run", result.title, parts, [*result.notes, *study.notes], verdicts
     )

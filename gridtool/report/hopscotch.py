@@ -11,14 +11,13 @@ from gridtool.lha import set_name
 from gridtool.report import partons
 from gridtool.report.page import Section, Table
 from gridtool.report.plane import Plane
-from gridtool.report.plots import Label, Panel, Plot, Series, Style
+from gridtool.report.plots import BLACK, Label, Panel, Plot, Series, Style
 from gridtool.report.subjects import Source, read_subjects, scales
-from gridtool.report.writing import WrittenReport, write_page
+from gridtool.report.writing import WrittenReport, write_folder_page
 from gridtool.studies.hopscotch_scan.result import SAMPLE, Hopscotch
 from gridtool.xsec import DEFAULTS, SQRT_S, Observable
 
 _Z = Label("z (sigma)", r"$z$ ($\sigma$)")
-_BLACK = 6
 
 
 def _delta(scan: Hopscotch) -> Label:
@@ -29,7 +28,7 @@ def eigenvector_plot(scan: Hopscotch, eigenvectors: Sequence[int] | None = None)
     """chi2 along each of the `eigenvectors`, counted from 0: by default those that were sampled, or else the first."""
     if eigenvectors is None:
         eigenvectors = scan.sampled[:12].tolist() or range(min(len(scan.slices), 6))
-    square = Series(Label("z^2", "$z^2$"), scan.steps, scan.steps**2, colour=_BLACK)
+    square = Series(Label("z^2", "$z^2$"), scan.steps, scan.steps**2, colour=BLACK)
     panels = [
         Panel(
             Label(f"eigenvector {row + 1}"),
@@ -83,8 +82,7 @@ def with_scan(plane: Plane, scan: Hopscotch) -> Plane:
         raise InputError(
             f"The plane's axes are not the scan's {' and '.join(scan.names)}. Give its grids and energy."
         )
-    roles, extra = np.array(scan.roles), [*plane.extra]
-    colour = max((cloud.subject.colour + 1 for cloud in plane.clouds), default=0) + len(extra)
+    roles, extra, colour = np.array(scan.roles), [*plane.extra], plane.next_colour
     groups = {
         "hopscotch samples": roles == SAMPLE,
         "minimum and extremes": (roles != SAMPLE) & (roles != roles[0]),
@@ -100,7 +98,7 @@ def with_scan(plane: Plane, scan: Hopscotch) -> Plane:
         x, y = np.vstack([contour.cross_sections, contour.cross_sections[:1]]).T
         name, own = f"minimum + {contour.rise:.4g}", colour + number
         if contour.delta_chi2 == 0:
-            name, own = "chi2 of member 0", _BLACK
+            name, own = "chi2 of member 0", BLACK
         columns = {"delta_chi2": np.full(len(x), contour.delta_chi2)}
         extra.append(Series(Label(name), x, y, style="contour", colour=own, columns=columns))
     return replace(plane, extra=extra)
@@ -147,5 +145,4 @@ def write_hopscotch_report(
         Section("PDFs", [partons.ratios(subjects, scales(subjects)[0])]),
     ]
     notes = list(dict.fromkeys([*scan.summary(), *scan.notes, *plane.notes]))
-    title, figures = f"Hopscotch scan of {scan.parent}", folder / "run" / "figures"
-    return write_page(folder / "report.html", title, parts, notes=notes, force=True, figures=figures)
+    return write_folder_page(folder / "run", f"Hopscotch scan of {scan.parent}", parts, notes)

@@ -6,8 +6,8 @@ import numpy as np
 
 from gridtool.common.arrays import Floats
 from gridtool.report.page import Section, Table
-from gridtool.report.plots import Label, Panel, Plot, Series
-from gridtool.report.writing import WrittenReport, write_page
+from gridtool.report.plots import BLACK, Label, Panel, Plot, Series
+from gridtool.report.writing import WrittenReport, write_folder_page
 from gridtool.studies.search import SearchResult
 from gridtool.studies.search.result import SIDES, Trial, as_text
 from gridtool.studies.search.scoring import loss
@@ -54,7 +54,7 @@ def _history(trials: Sequence[Trial]) -> Plot:
     x, y = _numbers(complete), np.array([trial.loss for trial in complete], float)
     totals = [
         Series(Label("complete"), x, y, style="points"),
-        Series(Label("best so far"), x, np.minimum.accumulate(y), colour=6),
+        Series(Label("best so far"), x, np.minimum.accumulate(y), colour=BLACK),
     ]
     first = _first_fold(trials, _numbers(trials))
     panels = [
@@ -116,9 +116,5 @@ def write_hyperopt_report(result: SearchResult) -> WrittenReport:
         Section("Trials", [_history(drawn), _dependence(result, drawn)], [_trials(result)]),
         Section("Folds", tables=[_folds(result)]),
     ]
-    notes, figures = (
-        [f"{result.title}.", result.verdict, *result.notes],
-        result.folder / "study" / "figures",
-    )
-    path = result.folder / "report.html"
-    return write_page(path, "Hyperparameter search", parts, notes=notes, force=True, figures=figures)
+    notes = [f"{result.title}.", result.verdict, *result.notes]
+    return write_folder_page(result.folder / "study", "Hyperparameter search", parts, notes)

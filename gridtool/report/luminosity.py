@@ -6,7 +6,7 @@ import numpy as np
 
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
-from gridtool.report.plots import Label, Panel, Plot, ratio, ratio_limits
+from gridtool.report.plots import Label, Panel, Plot, ratio_panel
 from gridtool.report.subjects import Subject
 from gridtool.xsec import SQRT_S
 
@@ -58,9 +58,7 @@ def luminosity_plots(subjects: Sequence[Subject], sqrt_s: float = SQRT_S) -> tup
         series = [s.series(masses, own[:, row]) for s, own in zip(subjects, values, strict=True)]
         positive = any((each.y > 0).any() for each in series)
         absolute.append(Panel(channel, mass, unit, series, log_x=True, log_y=positive))
-        divided = [ratio(each, series[0].y) for each in series]
-        limits = ratio_limits(divided)
-        relative.append(Panel(channel, mass, Label("ratio"), divided, True, reference=1, limits=limits))
+        relative.append(ratio_panel(channel, mass, series))
     energy, first = f"at √s = {sqrt_s / 1000:g} TeV", subjects[0].name
     caption = f"Parton luminosities {energy} against the mass M produced, with 68% bands"
     return (

@@ -14,9 +14,8 @@ from gridtool.report.plots import COLUMNS
 FORMAT_VERSION = 1
 
 _HEAD = 2000
-_MATPLOTLIB_PDF = (
-    b"%\xac\xdc \xab\xba"  # On the second line. A paper that includes a figure has its stamp too.
-)
+# On the second line of matplotlib's own files. A paper that includes a figure has its stamp too.
+_MATPLOTLIB_PDF = b"%\xac\xdc \xab\xba"
 
 
 def stamp(kind: str) -> str:

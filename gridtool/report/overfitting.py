@@ -7,7 +7,7 @@ import numpy as np
 
 from gridtool.report.page import Section, Table
 from gridtool.report.partons import FLAVOURS
-from gridtool.report.plots import Label, Panel, Plot, Series
+from gridtool.report.plots import X_LABEL, Label, Panel, Plot, bars
 from gridtool.report.subjects import Subject
 from gridtool.report.writing import WrittenReport, write_page
 from gridtool.studies.overfitting import Overfitting
@@ -24,15 +24,8 @@ def metric_plot(metrics: Mapping[Subject, OverfitMetric]) -> Plot:
     panels = []
     for key, label in _ESTIMATES.items():
         edges = np.histogram_bin_edges(np.concatenate([[0], *resamples[key]]), _BINS)
-        middles = (edges[1:] + edges[:-1]) / 2
         series = [
-            Series(
-                Label(s.name),
-                middles,
-                np.histogram(own, edges)[0].astype(float),
-                style="bars",
-                colour=s.colour,
-            )
+            bars(Label(s.name), *np.histogram(own, edges), s.colour)
             for s, own in zip(metrics, resamples[key], strict=True)
         ]
         panels.append(Panel(label, label, Label("resamples"), series))
@@ -55,7 +48,7 @@ def kinetic_plot(energies: Mapping[Subject, KineticEnergy]) -> Plot:
     panels = [
         Panel(
             FLAVOURS[pid],
-            Label("x", "$x$"),
+            X_LABEL,
             Label("kinetic energy"),
             [subject.series(own.x, own.values[:, row]) for subject, own in energies.items()],
             log_x=True,

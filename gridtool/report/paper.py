@@ -12,16 +12,15 @@ from gridtool.report.overfitting import action_table, kinetic_plot, metric_plot
 from gridtool.report.page import Section, Table
 from gridtool.report.partons import X
 from gridtool.report.plane import Cloud, Plane, colourings
-from gridtool.report.plots import Label, Panel, Plot, Series
+from gridtool.report.plots import BLACK, GREY, X_LABEL, Label, Panel, Plot, Series, bars, chi2_label
 from gridtool.report.subjects import Fit, Subject
-from gridtool.report.writing import WrittenReport, write_page
+from gridtool.report.writing import WrittenReport, write_folder_page
 from gridtool.studies.overfitting.metric import ESTIMATES
 from gridtool.studies.paper.result import HEADER, HIGGS, HopscotchStudy
 
 _GLUON, _V8 = Label("x g", "$xg$"), Label("x V8", "$xV_8$")
 _COMBINATIONS = {_GLUON: {21: 1}, _V8: {2: 1, -2: -1, 1: 1, -1: -1, 3: -2, -3: 2}}
 _SMALL_X = X[X <= 1e-2]
-_BLACK, _GREY = 6, 7
 _ABOUT = (
     "This repeats NNPDF's response to the hopscotch scans of arXiv:2205.10444, figure by figure. The paper's numbers "
     "are for NNPDF4.0, on about 4,000 points. Every chi2 has the t0 covariance."
@@ -73,23 +72,16 @@ class StudyFigures:
         for colour, sample in enumerate(samples):
             counts = np.histogram(sample.chi2 / points, edges)[0].astype(float)
             name, line = f"{len(sample.chi2)} replicas", np.full(2, sample.central / points)
-            series += [
-                Series(Label(name), (edges[1:] + edges[:-1]) / 2, counts, style="bars", colour=colour),
-                Series(
-                    Label(f"mean of {name}"),
-                    line,
-                    np.array([0, counts.max()]),
-                    style="contour",
-                    colour=colour,
-                ),
-            ]
+            mean = Series(
+                Label(f"mean of {name}"), line, np.array([0, counts.max()]), style="contour", colour=colour
+            )
+            series += [bars(Label(name), counts, edges, colour), mean]
         footer = [
             f"{each['below']} of {each['replicas']} lie below their mean's {each['chi2_t0']:.1f}; "
             f"the lowest is at {each['least_delta_chi2']:+.1f}"
             for each in self.study.figures["samples"]
         ]
-        axis = Label("t0 chi2 per point", r"t0 $\chi^2$ per point")
-        panel = Panel(Label(""), axis, Label("replicas"), series)
+        panel = Panel(Label(""), chi2_label("t0"), Label("replicas"), series)
         caption = "The chi2 to the central data of each replica, and of their mean, which is member 0."
         return _numbered(
             "3.1", Plot("chi2", Label("Replicas against the central data"), caption, [panel], 1, footer)
@@ -106,7 +98,7 @@ class StudyFigures:
                 np.array([np.nanmin(z), np.nanmax(z)]),
                 np.full(2, ellipse.centre[HIGGS] + sigmas * ellipse.errors[HIGGS]),
                 style="contour",
-                colour=_GREY,
+                colour=GREY,
             )
             for sigmas in (-3, 3)
         ]
@@ -131,7 +123,7 @@ class StudyFigures:
         )
         panels = []
         for x, title in ((X, "gluon"), (_SMALL_X, "at small x")):
-            truth = Series(Label("truth"), x, _xf(self.scan, _GLUON, x, study.q0)[study.truth], colour=_BLACK)
+            truth = Series(Label("truth"), x, _xf(self.scan, _GLUON, x, study.q0)[study.truth], colour=BLACK)
             panels.append(self._panel(title, [self.level0], x, extra=[truth]))
         return [
             _numbered("4.3", plane.plot(), "level0_plane", caption),
@@ -169,7 +161,7 @@ class StudyFigures:
         extra: Sequence[Series] = (),
     ) -> Panel:
         series = [subject.series(x, _xf(subject, combination, x, self.study.q0)) for subject in subjects]
-        return Panel(Label(title), Label("x", "$x$"), combination, [*extra, *series], log_x=True)
+        return Panel(Label(title), X_LABEL, combination, [*extra, *series], log_x=True)
 
     def _curves(self, number: str, name: str, caption: str, panels: Sequence[Panel]) -> Plot:
         return _numbered(number, Plot(name, Label(f"PDFs at Q = {self.study.q0:g} GeV"), caption, panels, 2))
@@ -216,6 +208,5 @@ def study_sections(study: HopscotchStudy) -> list[Section]:
 
 def write_study_report(study: HopscotchStudy) -> WrittenReport:
     """Write, or write again, the study's `report.html`, with its figure files in `study/figures/`."""
-    path, notes = study.folder / "report.html", [*study.scan.summary(), *study.notes]
-    figures = study.folder / "study" / "figures"
-    return write_page(path, study.title, study_sections(study), notes=notes, force=True, figures=figures)
+    notes = [*study.scan.summary(), *study.notes]
+    return write_folder_page(study.folder / "study", study.title, study_sections(study), notes)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gridtool.common.arrays import Floats
-from gridtool.report.plots import Label, Panel, Plot, Series, divide, ratio, ratio_limits
+from gridtool.report.plots import X_LABEL, XF_LABEL, Label, Panel, Plot, Series, divide, ratio_panel
 from gridtool.report.subjects import Subject
 
 X = np.concatenate([np.geomspace(1e-5, 0.1, 80, endpoint=False), np.geomspace(0.1, 0.9, 50)])
@@ -16,7 +16,6 @@ FLAVOURS = {
     **{-pid: Label(f"{name}bar", rf"$\bar{{{name}}}$") for pid, name in zip((2, 1, 3), "uds", strict=True)},
 }
 PIDS = tuple(FLAVOURS)
-_X_LABEL = Label("x", "$x$")
 
 
 def _values(subject: Subject, q: float) -> dict[Label, Floats]:
@@ -39,7 +38,7 @@ def _bands(subjects: Sequence[Subject], q: float) -> dict[Label, list[Series]]:
 def bands(subjects: Sequence[Subject], q: float) -> Plot:
     """x f of each set at the scale `q` (GeV)."""
     panels = [
-        Panel(parton, _X_LABEL, Label("x f", "$xf$"), series, log_x=True, reference=0)
+        Panel(parton, X_LABEL, XF_LABEL, series, log_x=True, reference=0)
         for parton, series in _bands(subjects, q).items()
     ]
     caption = f"x f(x) at Q = {q:g} GeV, with 68% bands."
@@ -48,11 +47,7 @@ def bands(subjects: Sequence[Subject], q: float) -> Plot:
 
 def ratios(subjects: Sequence[Subject], q: float) -> Plot:
     """x f of each set at the scale `q` (GeV), over the first set's central value."""
-    panels = []
-    for parton, series in _bands(subjects, q).items():
-        divided = [ratio(each, series[0].y) for each in series]
-        limits = ratio_limits(divided)
-        panels.append(Panel(parton, _X_LABEL, Label("ratio"), divided, True, reference=1, limits=limits))
+    panels = [ratio_panel(parton, X_LABEL, series) for parton, series in _bands(subjects, q).items()]
     caption = f"The PDFs at Q = {q:g} GeV with their 68% bands, over the central value of {subjects[0].name}."
     return Plot(f"ratios_{q:g}GeV", _at(f"Ratio to {subjects[0].name}", q), caption, panels)
 
@@ -94,7 +89,7 @@ def distances(first: Subject, second: Subject, q: float) -> Plot:
     panels = [
         Panel(
             Label(title),
-            _X_LABEL,
+            X_LABEL,
             Label(""),
             [Series(FLAVOURS[pid], X, values[row], colour=row) for row, pid in enumerate(PIDS)],
             log_x=True,

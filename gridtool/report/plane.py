@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
 from gridtool.lha import PDFSet
-from gridtool.report.plots import Label, Panel, Plot, Series
+from gridtool.report.plots import Label, Panel, Plot, Series, chi2_label
 from gridtool.report.subjects import Subject
 from gridtool.report.training import column, members, per_point
 from gridtool.xsec import (
@@ -114,6 +114,11 @@ class Plane:
         energy = f" at √s = {sqrt_s / 1000:g} TeV" if shipped else ""
         return cls((first, second), clouds, notes, f"{second.name} against {first.name}{energy}")
 
+    @property
+    def next_colour(self) -> int:
+        """The first colour after those of the sets and of the `extra` series."""
+        return max((cloud.subject.colour + 1 for cloud in self.clouds), default=0) + len(self.extra)
+
     def values(self, pdf: PDFSet) -> Floats:
         """`[member, 2]` of any set, which must cover both grids."""
         return _values(pdf, self.axes)[0]
@@ -121,8 +126,8 @@ class Plane:
     def with_points(self, name: str, values: ArrayLike) -> "Plane":
         """The same plane with `values[point, 2]` marked in it, in a colour of their own."""
         x, y = np.asarray(values, dtype=float).reshape(-1, 2).T
-        colour = max((cloud.subject.colour + 1 for cloud in self.clouds), default=0) + len(self.extra)
-        return replace(self, extra=[*self.extra, Series(Label(name), x, y, style="points", colour=colour)])
+        points = Series(Label(name), x, y, style="points", colour=self.next_colour)
+        return replace(self, extra=[*self.extra, points])
 
     def plot(self, colouring: str | None = None) -> Plot:
         """The figure. The replicas of fits are coloured by their chi2 per point of one of the `COLOURINGS`."""
@@ -130,9 +135,7 @@ class Plane:
             raise InputError(" ".join(self.notes))
         check_colouring([cloud.subject for cloud in self.clouds], colouring)
         series = [each for cloud in self.clouds for each in cloud.series(colouring)] + [*self.extra]
-        shade = (
-            Label(f"{colouring} chi2 per point", rf"{colouring} $\chi^2$ per point") if colouring else None
-        )
+        shade = chi2_label(colouring) if colouring else None
         first, second = self.axes
         title = Label("contours at 1, 2, 3 and 4 sigma", r"contours at 1, 2, 3 and 4$\sigma$")
         footer = [

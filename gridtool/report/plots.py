@@ -25,6 +25,10 @@ class Label:
     math: str = ""
 
 
+X_LABEL, XF_LABEL = Label("x", "$x$"), Label("x f", "$xf$")
+BLACK, GREY = 6, 7  # Their places in the palette.
+
+
 @dataclass(frozen=True, eq=False)
 class Series:
     """`y[point]` against `x[point]`, with its interval from `low` to `high`. NaN is a gap.
@@ -120,6 +124,16 @@ class Plot:
         return text.getvalue()
 
 
+def chi2_label(kind: str = "") -> Label:
+    """The label of a chi2 per point, such as the `training` one."""
+    return Label(f"{kind} chi2 per point".lstrip(), rf"{kind} $\chi^2$ per point".lstrip())
+
+
+def bars(label: Label, heights: Floats, edges: Floats, colour: int = 0) -> Series:
+    """A histogram, from what `np.histogram` returns."""
+    return Series(label, (edges[1:] + edges[:-1]) / 2, heights.astype(float), style="bars", colour=colour)
+
+
 def divide(top: Floats, bottom: Floats) -> Floats:
     """top / bottom, and NaN where `bottom` is zero."""
     return top / np.where(bottom == 0, np.nan, bottom)
@@ -135,7 +149,15 @@ def ratio(series: Series, to: Floats) -> Series:
     return replace(series, y=divide(series.y, to), low=low, high=high, columns=columns, members=members)
 
 
-def ratio_limits(ratios: Sequence[Series]) -> tuple[float, float]:
+def ratio_panel(title: Label, x_label: Label, series: Sequence[Series]) -> Panel:
+    """Each series over the centre of the first, against a logarithmic axis."""
+    divided = [ratio(each, series[0].y) for each in series]
+    return Panel(
+        title, x_label, Label("ratio"), divided, log_x=True, reference=1, limits=_ratio_limits(divided)
+    )
+
+
+def _ratio_limits(ratios: Sequence[Series]) -> tuple[float, float]:
     """A range about 1 that shows most of each band, and not the blow-up where the denominator vanishes."""
     edges = [np.abs(edge - 1) for s in ratios for edge in (s.y, s.low, s.high) if edge is not None]
     edges += [np.abs(s.members - 1).max(axis=0) for s in ratios if s.members is not None]

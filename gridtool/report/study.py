@@ -85,6 +85,11 @@ class Study:
         return plane if plane.clouds else None
 
     @property
+    def title(self) -> str:
+        """The names of the sets."""
+        return ", ".join(subject.name for subject in self.subjects)
+
+    @property
     def notes(self) -> list[str]:
         """What is left out of the figures made so far and why, and what else their reader should know."""
         bare = [f"No band is drawn for {s.errors}" for s in self.subjects if isinstance(s.errors, str)]

@@ -69,9 +69,8 @@ class Subject:
         first, last = max(g[0].x[0] for g in grids), min(g[0].x[-1] for g in grids)
         inside = (x >= first * (1 - _ROUNDING)) & (x <= last)
         if lowest * (1 - _ROUNDING) <= q <= highest * (1 + _ROUNDING):
-            values[..., inside] = self.pdf.xf(x[inside].clip(first), np.clip(q, lowest, highest), pids)[
-                ..., 0
-            ]
+            found = self.pdf.xf(x[inside].clip(first), np.clip(q, lowest, highest), pids)
+            values[..., inside] = found[..., 0]
         return values
 
     def spread(self, values: Floats) -> tuple[Floats, Floats]:

@@ -5,23 +5,24 @@ from collections.abc import Sequence
 import numpy as np
 
 from gridtool.common.arrays import Floats
+from gridtool.inference import PARAMETRIC
 from gridtool.inference.toy import CHARGES, NOISE, TRUTH, Toy, X, pdfs
 from gridtool.inference.validation import FRACTION
-from gridtool.report.page import Section, Table
-from gridtool.report.plots import Label, Panel, Plot, Series, ratio
-from gridtool.report.writing import WrittenReport, write_page
+from gridtool.report.compared import tolerance_plot
+from gridtool.report.page import Section, Table, titled_tables
+from gridtool.report.plots import BLACK, X_LABEL, Label, Panel, Plot, Series, ratio
+from gridtool.report.writing import WrittenReport, write_folder_page
 from gridtool.studies.toy import ToyComparison
-from gridtool.studies.toy.result import METHODS, PARAMETRIC, SCANNED
+from gridtool.studies.toy.result import METHODS, SCANNED
 
-_X = Label("x", "$x$")
 _PDFS = Label("q1", "$q_1$"), Label("q2", "$q_2$")
 _SIGMAS = Label("sigma1", r"$\sigma_1$"), Label("sigma2", r"$\sigma_2$")
-_COLOURS = {name: k for k, name in enumerate(("hessian", "resampling", "hmc", "nested"))} | {
+_COLOURS = {name: k for k, name in enumerate(PARAMETRIC)} | {
     "network": 0,
     "cross_validated": 2,
     "subsets": 3,
     "combination": 4,
-    "integration": 6,
+    "integration": BLACK,
 }
 _WIDTH = Label("width / direct integration")
 
@@ -36,11 +37,11 @@ def _bands(study: ToyComparison, names: Sequence[str], stem: str, heading: str, 
     for k, title in enumerate(_PDFS):
         bands = {name: study.bands[name][:, k] for name in names}
         shown = [ratio(_band(name, *band), truth[k]) for name, band in bands.items()]
-        above.append(Panel(title, _X, Label("ratio to the truth"), shown, reference=1))
+        above.append(Panel(title, X_LABEL, Label("ratio to the truth"), shown, reference=1))
         widths = [
             Series(Label(name), X, std / exact[k], colour=_COLOURS[name]) for name, (_, std) in bands.items()
         ]
-        below.append(Panel(Label(f"width of {title.text}"), _X, _WIDTH, widths, reference=1))
+        below.append(Panel(Label(f"width of {title.text}"), X_LABEL, _WIDTH, widths, reference=1))
     return Plot(stem, Label(heading), caption, above + below, columns=2)
 
 
@@ -55,12 +56,12 @@ def _data(study: ToyComparison, k: int) -> Series:
 def _model(study: ToyComparison) -> Plot:
     truth = pdfs(TRUTH)
     panels = [
-        Panel(title, _X, Label(""), [Series(Label("truth"), X, curve), _data(study, k)], log_y=True)
+        Panel(title, X_LABEL, Label(""), [Series(Label("truth"), X, curve), _data(study, k)], log_y=True)
         for k, (title, curve) in enumerate(zip(_SIGMAS, CHARGES @ truth, strict=True))
     ]
     for k, title in enumerate(_PDFS):
         band = _band("resampling", *study.bands["resampling"][:, k])
-        panels.append(Panel(title, _X, Label(""), [Series(Label("truth"), X, truth[k]), band]))
+        panels.append(Panel(title, X_LABEL, Label(""), [Series(Label("truth"), X, truth[k]), band]))
     caption = (
         "q1 = x^0.5 (1 - x)^2.5 and q2 = 0.1 x^0.1 (1 - x)^3 are seen as sigma1 = 4 q1 + q2 and sigma2 = q1 + 4 q2, "
         f"with errors of {NOISE:.0%}. The four exponents are fitted, with flat priors: alpha from -1 to 1, and beta "
@@ -69,18 +70,11 @@ def _model(study: ToyComparison) -> Plot:
     return Plot("model", Label("The toy model"), caption, panels, columns=2)
 
 
-def _tolerances(study: ToyComparison) -> tuple[Plot, Table]:
+def _directions(study: ToyComparison) -> Table:
     found = study.results["hessian"].diagnostics
-    values = np.array(found["tolerances"])
-    series = Series(Label("T_k", "$T_k$"), np.arange(1.0, len(values) + 1), values, style="points")
-    limits = min(0.9, 0.95 * values.min()), max(1.1, 1.05 * values.max())
-    panel = Panel(Label(""), Label("eigenvector"), series.label, [series], reference=1, limits=limits)
-    caption = (
-        "T_k is the root mean square of the posterior's slice along eigenvector k. It is 1 for a Gaussian."
-    )
-    rows = [(k + 1, f"{w:.4g}", f"{values[k]:.4f}") for k, w in enumerate(found["eigenvalues"])]
-    table = Table("The Hessian's directions, from the loosest.", ("eigenvector", "eigenvalue", "T_k"), rows)
-    return Plot("tolerances", Label("Generalised tolerances"), caption, [panel]), table
+    pairs = zip(found["eigenvalues"], found["tolerances"], strict=True)
+    rows = [(k, f"{value:.4g}", f"{tolerance:.4f}") for k, (value, tolerance) in enumerate(pairs, 1)]
+    return Table("The Hessian's directions, from the loosest.", ("eigenvector", "eigenvalue", "T_k"), rows)
 
 
 def _diagnostics(study: ToyComparison) -> Table:
@@ -95,7 +89,7 @@ def _overfit(study: ToyComparison) -> list[Plot]:
     for k, title in enumerate(_SIGMAS):
         data = ratio(_data(study, k), Toy().errors[k] / NOISE)
         series = [ratio(Series(Label("network"), found["x"], fitted[k]), truth[k]), data]
-        panels.append(Panel(title, _X, Label("ratio to the truth"), series, reference=1))
+        panels.append(Panel(title, X_LABEL, Label("ratio to the truth"), series, reference=1))
     for k, (history, lowest) in enumerate(zip(found["curves"], found["lowest"], strict=True)):
         series = [
             Series(Label(name), found["epochs"], history[:, part], colour=part)
@@ -138,7 +132,7 @@ def _fractions(study: ToyComparison) -> list[Plot]:
                 Series(Label(f"fraction {fractions[row]:g}"), X, values[row, k], colour=colour)
                 for colour, row in enumerate(range(0, len(fractions), 2))
             ]
-            shapes.append(Panel(Label(f"{word} of {title.text}"), _X, axis, series))
+            shapes.append(Panel(Label(f"{word} of {title.text}"), X_LABEL, axis, series))
     pooled = f"{study.sizes.scan_datasets} datasets, with {study.sizes.scan_replicas} networks for each"
     captions = (
         f"The root mean square over x, both PDFs and {pooled}. The bands are the errors of that average.",
@@ -160,7 +154,7 @@ def _coverage(study: ToyComparison) -> Plot:
             for name, found in study.coverage.items()
         ]
         reference = study.coverage["integration"].faithful
-        panels.append(Panel(title, _X, Label("coverage"), series, reference=reference, limits=(0.4, 1)))
+        panels.append(Panel(title, X_LABEL, Label("coverage"), series, reference=reference, limits=(0.4, 1)))
     caption = (
         f"The share of {study.sizes.datasets} datasets in which the truth is within one standard deviation of the "
         "mean. The rule is at 68.3%. Direct integration gives the exact posterior, which hmc and nested sample; "
@@ -174,11 +168,11 @@ def _coverage(study: ToyComparison) -> Plot:
 
 def write_toy_report(study: ToyComparison) -> WrittenReport:
     """Write, or write again, the study's `report.html`, with its figure files in `study/figures/`."""
-    one, scan, cover = (Table(f"{title}.", header, rows) for title, (header, *rows) in study.tables.items())
-    tolerances, directions = _tolerances(study)
+    one, scan, cover = titled_tables(study.tables)
+    tolerances = tolerance_plot(study.results["hessian"])
     parametric = _bands(
         study,
-        PARAMETRIC,
+        list(PARAMETRIC),
         "parametric",
         "The four parametric methods",
         "Bands are the mean and one standard deviation. Direct integration sums the posterior on a grid.",
@@ -202,7 +196,7 @@ def write_toy_report(study: ToyComparison) -> WrittenReport:
     parts = [
         Section("Summary", tables=[one, _diagnostics(study)]),
         Section("Model", [_model(study)]),
-        Section("Parametric methods", [parametric, tolerances], [directions]),
+        Section("Parametric methods", [parametric, tolerances], [_directions(study)]),
         Section("Overfitting", _overfit(study)),
         Section("Network", [network]),
         Section("Training fraction", _fractions(study), [scan]),
@@ -210,5 +204,4 @@ def write_toy_report(study: ToyComparison) -> WrittenReport:
         Section("Coverage", [_coverage(study)], [cover]),
     ]
     notes = [f"NOT SOUND. {problem}" for problem in study.problems]
-    title, figures = "Uncertainty methods on the toy model", study.folder / "study" / "figures"
-    return write_page(study.folder / "report.html", title, parts, notes=notes, force=True, figures=figures)
+    return write_folder_page(study.folder / "study", "Uncertainty methods on the toy model", parts, notes)

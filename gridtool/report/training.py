@@ -7,7 +7,7 @@ import numpy as np
 from gridtool.common.arrays import Floats
 from gridtool.fit import ReplicaRecord
 from gridtool.fit.run import Run
-from gridtool.report.plots import Label, Panel, Plot, Series, divide
+from gridtool.report.plots import Label, Panel, Plot, Series, bars, chi2_label, divide
 from gridtool.report.subjects import Fit, Subject
 
 _PARTS = ("training", "validation")
@@ -65,25 +65,21 @@ def training_plot(subject: Subject) -> Plot:
     x, y = (per_point(kept, part) for part in _PARTS)
     replicas = Label("replicas")
     ends = Series(replicas, x, y, style="points", colour=2, columns=numbers)
-    panels.append(Panel(Label("at the best epoch"), _chi2("training"), _chi2("validation"), [ends]))
+    panels.append(Panel(Label("at the best epoch"), chi2_label("training"), chi2_label("validation"), [ends]))
     limit = fit.runcard.training.epochs
     for title, label, values, span in (
         (f"epochs run, of at most {limit}", Label("epochs"), column(kept, "epochs"), (0, limit)),
         (
             "against the central data",
-            _chi2("experimental"),
+            chi2_label("experimental"),
             column(kept, "chi2_exp") / fit.result.summary.points,
             None,
         ),
     ):
-        counts, edges = np.histogram(values, 15, span)
-        bars = Series(replicas, (edges[1:] + edges[:-1]) / 2, counts.astype(float), style="bars", colour=2)
-        panels.append(Panel(Label(title), label, replicas, [bars]))
+        panels.append(
+            Panel(Label(title), label, replicas, [bars(replicas, *np.histogram(values, 15, span), 2)])
+        )
     return Plot(f"training_{subject.colour + 1}", Label(f"Training of {subject.name}"), caption, panels, 2)
-
-
-def _chi2(kind: str) -> Label:
-    return Label(f"{kind} chi2 per point", rf"{kind} $\chi^2$ per point")
 
 
 def _curves(history: Floats, records: Sequence[ReplicaRecord]) -> Panel:
@@ -95,4 +91,6 @@ def _curves(history: Floats, records: Sequence[ReplicaRecord]) -> Panel:
     ]
     # The first epochs can lie decades above the rest.
     limits = 0.95 * float(np.nanmin(low)), 1.05 * float(min(np.nanmax(high), 1.5 * np.nanmax(high[:, -1])))
-    return Panel(Label("training curves"), Label("epoch"), _chi2("t0"), series, log_x=True, limits=limits)
+    return Panel(
+        Label("training curves"), Label("epoch"), chi2_label("t0"), series, log_x=True, limits=limits
+    )

@@ -10,8 +10,9 @@ from gridtool.common.progress import progress
 from gridtool.fit import read_fit
 from gridtool.report.health import Verdict
 from gridtool.report.output import check_files, figures_in, stamp, write_files
-from gridtool.report.page import Section, page, sections
+from gridtool.report.page import Section, page
 from gridtool.report.plots import Plot
+from gridtool.report.sections import sections
 from gridtool.report.study import Study
 
 _PICTURES = (".pdf", ".svg", ".png")
@@ -40,23 +41,14 @@ def check_report(path: str | Path, force: bool = False, figures: Path | None = N
     return folder
 
 
-def write_report(
-    study: Study,
-    path: str | Path,
-    *,
-    force: bool = False,
-    figures: Path | None = None,
-    parts: Sequence[Section] = (),
-) -> WrittenReport:
-    """Write one HTML file, and each figure as PDF and CSV in `figures`: by default NAME_figures, beside it.
+def write_report(study: Study, path: str | Path, *, force: bool = False) -> WrittenReport:
+    """Write one HTML file, and each figure as PDF and CSV in NAME_figures beside it.
 
     `force` replaces an earlier report, once the new one is whole. Other files among its figures are kept.
-    `parts` take the place of the usual sections.
     """
-    check_report(path, force, figures)
-    verdicts, parts = study.verdicts(), parts or sections(study)
-    title = ", ".join(subject.name for subject in study.subjects)
-    return write_page(path, title, parts, notes=study.notes, verdicts=verdicts, force=force, figures=figures)
+    check_report(path, force)
+    verdicts, parts = study.verdicts(), sections(study)
+    return write_page(path, study.title, parts, notes=study.notes, verdicts=verdicts, force=force)
 
 
 def write_page(
@@ -69,7 +61,7 @@ def write_page(
     force: bool = False,
     figures: Path | None = None,
 ) -> WrittenReport:
-    """Write any sections as a report, as `write_report` does those of sets."""
+    """Write any sections as a report, as `write_report` does those of sets. `figures` replaces NAME_figures."""
     path, folder = Path(path), check_report(path, force, figures)
     from gridtool.report.rendering import render_all
 
@@ -89,12 +81,24 @@ def write_page(
     return WrittenReport(path, folder, verdicts, notes)
 
 
+def write_folder_page(
+    working: Path,
+    title: str,
+    parts: Sequence[Section],
+    notes: Sequence[str],
+    verdicts: Sequence[Verdict] = (),
+) -> WrittenReport:
+    """Write, or write again, `report.html` beside a `working` folder, `run/` or `study/`, which gets the `figures/`."""
+    path, figures = working.parent / "report.html", working / "figures"
+    return write_page(path, title, parts, notes=notes, verdicts=verdicts, force=True, figures=figures)
+
+
 def write_fit_report(folder: str | Path) -> WrittenReport:
     """Write, or write again, a finished fit's `report.html`, with its figure files in `run/figures/`."""
-    folder = Path(folder)
     study = Study(read_fit(folder))
     study.colour = "validation"  # The plane is not coloured if the fit has no such chi2.
-    return write_report(study, folder / "report.html", force=True, figures=folder / "run" / "figures")
+    verdicts, parts = study.verdicts(), sections(study)
+    return write_folder_page(Path(folder) / "run", study.title, parts, study.notes, verdicts)
 
 
 def check_plot(path: str | Path, force: bool = False) -> None:
@@ -112,9 +116,8 @@ def write_plot(plot: Plot, path: str | Path, *, force: bool = False) -> Path:
 
     kind, table, numbers = path.suffix[1:].lower(), path.with_suffix(".csv"), plot.csv().encode()
     files = {path: render(plot, [kind], stamp("figure"))[kind]}
-    if not (
-        table.is_file() and table.read_bytes() == numbers
-    ):  # The same figure in another format shares it.
+    # The same figure in another format shares its table.
+    if not (table.is_file() and table.read_bytes() == numbers):
         files[table] = numbers
     write_files(files, "figure", force)
     return table

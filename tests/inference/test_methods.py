@@ -80,11 +80,11 @@ def test_nested_sampling_of_a_linear_model(linear):
     assert abs(found["log_evidence"] - exact) < 3 * found["log_evidence_error"] < 0.3
 
 
-def test_gaussian_priors_are_never_held_out():
-    """Only the priors limit these parameters, so holding out half the measurements changes nothing."""
-    design = np.vstack([np.zeros((6, 10)), 2 * np.eye(10) + 0.3])
-    model = Model(list("abcdefghij"), [[-9, 9]] * 10, lambda a: a @ design.T, np.zeros(16), constraints=10)
-    result = resampling(model, replicas=400, fraction=0.5)
+def test_resampling_of_many_parameters():
+    """Above eight, the Jacobian is taken in another way."""
+    design = 2 * np.eye(10) + 0.3
+    model = Model(list("abcdefghij"), [[-9, 9]] * 10, lambda a: a @ design.T, np.zeros(10))
+    result = resampling(model, replicas=400)
     assert result.ok
     np.testing.assert_allclose(
         result.moments()[1], np.diag(np.linalg.inv(design.T @ design)) ** 0.5, rtol=0.15

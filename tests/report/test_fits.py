@@ -73,6 +73,7 @@ def test_a_theory_that_has_gone_is_left_out_and_can_be_given(own_fit, tmp_path):
         and "gone" in html
         and "training curves are left out" in html
     )
+    assert ">Data against theory<" not in html
     assert not (report.figures / "chi2.pdf").exists() and (report.figures / "training_1.pdf").exists()
     assert report.verdicts[0].status == Status.FAIL
     assert Study(own_fit, theory=DEFAULT_THEORY).comparison.points["total"] == 103

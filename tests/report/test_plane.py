@@ -8,7 +8,7 @@ from gridtool.common.errors import InputError
 from gridtool.fit import read_fit
 from gridtool.processes.lhc import GridCard, make_grid
 from gridtool.report import Study, drawing
-from gridtool.report.page import sections
+from gridtool.report.sections import sections
 
 COVARIANCE = np.array([[400.0, -7.0], [-7.0, 0.25]])
 
@@ -105,6 +105,6 @@ def test_a_set_that_does_not_cover_a_grid_is_left_out_with_the_reason(toy):
 )
 def test_a_report_goes_on_without_the_plane(toy, keys, energy, reason):
     study = Study(toy(**keys), sqrt_s=energy)
-    titles = [section.title for section in sections(study)]
+    titles = [section.title for section in sections(study) if section.plots or section.tables]
     assert "PDFs" in titles and "Cross sections" not in titles
     assert any("left out" in note and reason in note for note in study.notes)

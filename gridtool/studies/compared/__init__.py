@@ -2,6 +2,6 @@
 
 from gridtool.studies.compared.comparison import compare_methods
 from gridtool.studies.compared.fitting import fit_form, read_form_fit
-from gridtool.studies.compared.result import METHODS, FormFit, MethodComparison
+from gridtool.studies.compared.result import FormFit, MethodComparison
 
-__all__ = ["METHODS", "FormFit", "MethodComparison", "compare_methods", "fit_form", "read_form_fit"]
+__all__ = ["FormFit", "MethodComparison", "compare_methods", "fit_form", "read_form_fit"]

@@ -6,11 +6,12 @@ from gridtool import lha
 from gridtool.common.errors import InputError
 from gridtool.fit import Runcard, fit, read_fit, read_runcard
 from gridtool.fit.run import Run
-from gridtool.inference import Form
+from gridtool.inference import PARAMETRIC, Form
+from gridtool.inference.evidence import least_live
 from gridtool.likelihood import Likelihood
-from gridtool.studies.compared.fitting import negative_sets, read_form_fit, settings, written
+from gridtool.studies.compared.fitting import fit_into, negative_sets, read_form_fit, settings
 from gridtool.studies.compared.parametric import Parametric, chosen_form
-from gridtool.studies.compared.result import PARAMETRIC, Band, MethodComparison, MethodFit
+from gridtool.studies.compared.result import Band, MethodComparison, MethodFit
 from gridtool.studies.folder import StudyFolder
 from gridtool.workers import check_cluster
 
@@ -39,6 +40,10 @@ def compare_methods(
     t0 = lha.load(source, members=[0]) if (source := runcard.t0_set()) else None
     likelihood = Likelihood(runcard.data, runcard.theory_folder())
     form = chosen_form(runcard, form)
+    if runcard.methods.live < (least := least_live(len(form.free))):  # Before the other four have run.
+        raise InputError(
+            f"methods.live: too few live points for {len(form.free)} parameters. Give {least} or more."
+        )
     asked = {
         **runcard.model_dump(mode="json", include={"seed", "network", "training", "tuning"}),
         **{
@@ -54,7 +59,7 @@ def compare_methods(
         t0 = t0 or lha.load(str(Run(network).runcard().t0), members=[0])
         parametric = Parametric(runcard, likelihood, form, t0)
         for method in PARAMETRIC:
-            written(parametric, method, study.output(method))
+            fit_into(parametric, method, study.output(method))
 
     folder, card = Path(output), likelihood.theory.card
     pdf = lha.load(folder / "network")

@@ -14,12 +14,12 @@ from gridtool.common.cache import load_arrays, save_arrays
 from gridtool.common.errors import InputError, did_you_mean
 from gridtool.common.store import Store, changed_keys
 from gridtool.fit import Runcard, Summary, read_runcard
-from gridtool.inference import Form, Result
+from gridtool.inference import PARAMETRIC, Form, Result
 from gridtool.lha.checks import UNSOUND
 from gridtool.likelihood import Likelihood
 from gridtool.studies.admissible import positivity_failures
 from gridtool.studies.compared.parametric import Parametric, chosen_form, options, sum_rule_problems
-from gridtool.studies.compared.result import PARAMETRIC, ROWS, Band, FormFit, X
+from gridtool.studies.compared.result import Band, FormFit
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ def fit_form(
     _check_output(Path(output), force)
     t0 = lha.load(source, members=[0]) if (source := runcard.t0_set()) else None
     likelihood = Likelihood(runcard.data, runcard.theory_folder())
-    return written(
+    return fit_into(
         Parametric(runcard, likelihood, chosen_form(runcard, form), t0), method, Path(output), force
     )
 
@@ -77,7 +77,7 @@ def settings(method: str, runcard: Runcard) -> dict[str, Any]:
     return {"method": method, **members, method: options(method, runcard)}
 
 
-def written(parametric: Parametric, method: str, output: Path, force: bool = False) -> FormFit:
+def fit_into(parametric: Parametric, method: str, output: Path, force: bool = False) -> FormFit:
     """The fit in `output`, which is made unless it is there. With `force` it replaces any, once it is whole."""
     staged = _check_output(output, force) and force
     folder = lha.staging_folder(output) if staged else output
@@ -114,12 +114,10 @@ def _complete(parametric: Parametric, method: str, record: _Record) -> None:
     residuals = likelihood.predict(pdf.central())[0] - likelihood.data
     chi2_exp, chi2_t0 = (float(c.chi2(residuals)) for c in (likelihood.covariance(), parametric.covariance))
     summary = Summary(len(pdf) - 1, 0, likelihood.points, chi2_exp, chi2_t0, 0, seconds)
-    mean, std = result.moments(lambda a: form.evaluate(a, X)[:, ROWS])
+    band = Band.of_form(form, result)
 
     record.write_text("runcard.yml", yaml.safe_dump(runcard.model_dump(mode="json"), sort_keys=False))
-    save_arrays(
-        record.path("samples.npz"), {**replace(result, problems=problems).arrays(), "mean": mean, "std": std}
-    )
+    save_arrays(record.path("samples.npz"), {**replace(result, problems=problems).arrays(), **asdict(band)})
     negative = negative_sets(runcard, likelihood, pdf)
     record.write("result.json", {"summary": asdict(summary), "negative": negative})
     if problems:

@@ -116,7 +116,7 @@ class Parametric:
         given = options(method, self.runcard)
         is_split = given.get("fraction", 1) < 1
         model = self.predictions.model(self.covariance, compressed=False) if is_split else self.model
-        result = getattr(inference, method)(model, **given)
+        result = inference.PARAMETRIC[method](model, **given)
         points = _evenly(result.points, _VERIFIED)
         exact = predict(self.likelihood.observables, lambda x: TO_EVOLUTION @ self.form.evaluate(points, x))
         error = np.abs(self.covariance.chi2(exact - self.likelihood.data) - model.chi2(points)).max()

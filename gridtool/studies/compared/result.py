@@ -11,17 +11,14 @@ from gridtool.common.arrays import Floats
 from gridtool.common.notebook import html_table, text_table
 from gridtool.evolution import FROM_EVOLUTION, PIDS, TheoryCard
 from gridtool.fit import Summary
-from gridtool.inference import Result
+from gridtool.inference import Form, Result
 from gridtool.lha import PDFSet
 from gridtool.likelihood import initial_values
-
-PARAMETRIC = ("hessian", "resampling", "hmc", "nested")
-METHODS = (*PARAMETRIC, "network")
 
 X = np.concatenate([np.geomspace(1e-5, 0.1, 40, endpoint=False), np.linspace(0.1, 0.9, 33)]).round(12)
 """Where every method gives its band, at Q0."""
 PDFS = {"g": 21, "u": 2, "d": 1, "s": 3, "c": 4, "ubar": -2, "dbar": -1, "sbar": -3}
-ROWS = [PIDS.index(pid) for pid in PDFS.values()]
+_ROWS = [PIDS.index(pid) for pid in PDFS.values()]
 CORE = (X >= 1e-4) & (X <= 0.7)
 """The part of `X` over which bands are compared: where the DIS data lie."""
 
@@ -45,8 +42,13 @@ class Band:
     @classmethod
     def of(cls, pdf: PDFSet, card: TheoryCard) -> Self:
         """Of a set of replicas."""
-        xf = FROM_EVOLUTION[ROWS] @ initial_values(pdf, card, X)[1:]
+        xf = FROM_EVOLUTION[_ROWS] @ initial_values(pdf, card, X)[1:]
         return cls(xf.mean(axis=0), xf.std(axis=0, ddof=1))
+
+    @classmethod
+    def of_form(cls, form: Form, result: Result) -> Self:
+        """Of all the samples, or the eigenvectors, of a fit of `form`."""
+        return cls(*result.moments(lambda a: form.evaluate(a, X)[:, _ROWS]))
 
     def against(self, reference: "Band") -> tuple[Floats, Floats]:
         """Its widths over those of `reference`, and the distances of the centres in those, at the points of `CORE`."""

@@ -12,12 +12,11 @@ from scipy.special import stdtr
 from gridtool.common.arrays import Floats
 from gridtool.common.notebook import html_table, text_table
 from gridtool.ensembles import Moments, variance_split
-from gridtool.inference import Result
+from gridtool.inference import PARAMETRIC, Result
 from gridtool.inference.result import Observable
 from gridtool.inference.toy import TRUTH, X, pdfs
 from gridtool.studies.toy.sizes import ToySizes
 
-PARAMETRIC = ("hessian", "resampling", "hmc", "nested")
 METHODS = (*PARAMETRIC, "subsets", "cross_validated", "network")
 SCANNED = ("network", "cross_validated")
 

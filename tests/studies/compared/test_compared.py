@@ -11,11 +11,11 @@ from gridtool import lha
 from gridtool.evolution import PIDS, TO_EVOLUTION
 from gridtool.fit import read_runcard
 from gridtool.fit.settings import DEFAULT_T0
-from gridtool.inference import read_form
+from gridtool.inference import PARAMETRIC, read_form
 from gridtool.likelihood import Likelihood, predict
 from gridtool.report import Status, Study, drawing
 from gridtool.studies import compare_methods, fit_form
-from gridtool.studies.compared.result import PARAMETRIC, PDFS
+from gridtool.studies.compared.result import PDFS
 
 FORM = """
 PARAMETERS = {"low": (0.2, -1, 1), "high": (0.2, -5, 5), "idle": 0}
@@ -143,9 +143,16 @@ def test_a_comparison_resumes_and_refuses_other_settings(compared, card, gridtoo
         ("fit", card(), "-o", folder / "hmc"): "holds a set already",
         ("fit", "--method", "hmc", "--epochs", 5, "-o", tmp_path / "new"): "--epochs has no effect",
         ("methods", card(), "--toy", "-o", tmp_path / "new"): "RUNCARD",
+        (
+            "methods",
+            card(live=27),
+            "-o",
+            tmp_path / "new",
+        ): "methods.live: too few live points for 2 parameters. Give 28",
     }.items():
         done = gridtool(*command)
         assert done.exit_code == 2 and message in done.stderr
+    assert not (tmp_path / "new").exists()
 
 
 def test_an_unsound_fit_is_named_and_its_set_says_so(compared, card, gridtool, tmp_path):

@@ -123,5 +123,5 @@ def test_and_of_hadronic_tables(reference):
     kept = tuple(d for d in runcard.data.datasets if d.dataset.startswith(("NMC", "D0", "CDF", "DYE866")))
     selection = runcard.data.model_copy(update={"datasets": kept})
     likelihood = Likelihood(selection, runcard.theory_folder(), constraints=False)
-    assert {o.is_identity for o in likelihood.observables if o.tables[0].hadronic} == {True, False}
+    assert {len(o.operands) == 1 for o in likelihood.observables if o.tables[0].hadronic} == {True, False}
     assert_exact(likelihood)
