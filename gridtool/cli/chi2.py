@@ -39,6 +39,8 @@ def command(
     header = ("dataset", "points", "chi2 exp", "per point", "chi2 t0", "per point")
     _shared.print_table(header, [_row(*item) for item in (*result.datasets.items(), ("total", result.total))])
     click.echo("\nThe total includes the correlations between datasets, so it is not the sum of the rows.")
+    if runcard is None:
+        click.echo("These are the default DIS data. For a fit's own, give its run/runcard.yml after the set.")
 
 
 def _row(name: str, chi2: Chi2) -> list[str]:

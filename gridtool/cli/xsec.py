@@ -14,6 +14,7 @@ from gridtool.common.errors import InputError
 from gridtool.lha import load
 from gridtool.xsec import (
     DEFAULTS,
+    ORDERS,
     SQRT_S,
     TOTALS,
     CrossSection,
@@ -23,8 +24,6 @@ from gridtool.xsec import (
     tabulation,
 )
 from gridtool.xsec.results import FOLDED
-
-_ORDERS = ("lo", "nlo", "nnlo", "n3lo")
 
 
 @click.command(cls=_shared.WithLists)
@@ -40,7 +39,7 @@ _ORDERS = ("lo", "nlo", "nnlo", "n3lo")
 @click.option("--sqrt-s", type=float, metavar="GEV", help="The energy of Z, H, WP and WM; by default 14000.")
 @click.option(
     "--order",
-    type=click.Choice(_ORDERS, case_sensitive=False),
+    type=click.Choice(ORDERS, case_sensitive=False),
     help="Stop here; by default at the grid's last.",
 )
 @click.option("--electroweak", is_flag=True, help="Add the orders that are not pure QCD corrections.")
@@ -74,8 +73,8 @@ def command(
     if as_csv and as_json:
         raise InputError("--csv and --json both print to stdout. Choose one.")
     names = dict.fromkeys([*grids, *chain(*ratios)] or DEFAULTS)
-    depth, energy = None if order is None else _ORDERS.index(order), SQRT_S if sqrt_s is None else sqrt_s
-    wanted = {name: observable(name, sqrt_s=energy, order=depth, electroweak=electroweak) for name in names}
+    energy = SQRT_S if sqrt_s is None else sqrt_s
+    wanted = {name: observable(name, sqrt_s=energy, order=order, electroweak=electroweak) for name in names}
     if sqrt_s is not None and not {name.upper() for name in names} & set(TOTALS):
         raise InputError(
             f"--sqrt-s chooses among the shipped {', '.join(TOTALS)}; a grid has its own. Leave it out."
@@ -127,7 +126,7 @@ def _print(
         click.echo(f"PDF correlations for {results[0].set}")
         _shared.print_table(["", *labels], rows)
         click.echo()
-    if any(not results[0].separate for results in by_set):
+    if any(results[0].errors for results in by_set):
         click.echo("Errors are at 68%, by each set's own error type.")
     if any(each.varied is not None for each in chain(*by_set)):
         click.echo(f"Scales are varied by 2 at seven points, for member {members[0] if members else 0}.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from gridtool.common.errors import InputError
 from gridtool.ensembles.agreement import alphas_mz, theory_differences
@@ -9,6 +10,7 @@ from gridtool.ensembles.linear import restated
 from gridtool.lha import (
     ONE_SIGMA,
     PDFSet,
+    as_set,
     chosen_members,
     member,
     subset,
@@ -23,15 +25,12 @@ def _described(pdf: PDFSet, how: str, keys: dict[str, object] | None = None) -> 
     return replace(pdf, metadata=pdf.metadata.updated(restated(how, level | (keys or {}))))
 
 
-def bundle(pdf: PDFSet, first: PDFSet, second: PDFSet) -> PDFSet:
+def bundle(pdf: PDFSet | str | Path, first: PDFSet | str | Path, second: PDFSet | str | Path) -> PDFSet:
     """`pdf` with the first members of two other sets as `+as`, the lower alpha_s first.
 
     They keep their own alpha_s and knots, and must lie on either side of the set's alpha_s(M_Z).
     """
-    if any("as" in envelope for envelope in pdf.errors.envelopes):
-        raise InputError(
-            f"{pdf.name} has +as members already. Leave them out with `gridtool extract`, then add the new ones."
-        )
+    pdf, first, second = as_set(pdf), as_set(first, [0]), as_set(second, [0])
     if differences := theory_differences([pdf, first, second]):
         raise InputError(f"The sets differ in {' and '.join(differences)}. Use variations of the same fit.")
     down, up = sorted((first, second), key=alphas_mz)
@@ -39,7 +38,11 @@ def bundle(pdf: PDFSet, first: PDFSet, second: PDFSet) -> PDFSet:
     if not low < middle < high:
         raise InputError(
             f"alpha_s(M_Z) is {middle:g} in {pdf.name}, {low:g} in {down.name} and {high:g} in {up.name}. "
-            "Give one member with a lower value than the set's, and one with a higher."
+            "Give the set first, then one member with a lower value and one with a higher."
+        )
+    if any("as" in envelope for envelope in pdf.errors.envelopes):
+        raise InputError(
+            f"{pdf.name} has +as members already. Leave them out with `gridtool extract`, then add the new ones."
         )
     for other in (down, up):
         if lacking := sorted(set(pdf.pids) - set(other.pids)):
@@ -78,12 +81,13 @@ def _whole_variations(pdf: PDFSet, chosen: set[int]) -> list[tuple[str, Sequence
     return kept
 
 
-def extract(pdf: PDFSet, members: Sequence[int]) -> PDFSet:
+def extract(pdf: PDFSet | str | Path, members: Sequence[int]) -> PDFSet:
     """One member as a set of its own; or several error members, after the member 0 that belongs with them.
 
     That is the mean of the chosen replicas, or a Hessian set's centre. Eigenvector pairs and `+name`
     variations are taken whole or not at all. `members` count the members held.
     """
+    pdf = as_set(pdf)
     if not len(members) or min(members) < 0 or max(members) >= len(pdf):
         raise InputError(f"{pdf.name} has members 0 to {len(pdf) - 1}. Choose among those.")
     chosen = set(members)

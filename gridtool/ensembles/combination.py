@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,16 @@ from gridtool.ensembles.linear import centre, level_notes
 from gridtool.ensembles.points import Points
 from gridtool.ensembles.result import Figures, Result
 from gridtool.ensembles.sampling import REPLICAS, count_notes, replica_weights, require_replicas
-from gridtool.lha import Block, Metadata, PDFSet, chosen_members, sum_rules, variations, with_variations
+from gridtool.lha import (
+    Block,
+    Metadata,
+    PDFSet,
+    as_set,
+    chosen_members,
+    sum_rules,
+    variations,
+    with_variations,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,8 +68,8 @@ def _metadata(pdfs: Sequence[PDFSet], knots: Knots, how: str) -> Metadata:
     keys["FlavorScheme"] = "fixed" if all(info.flavor_scheme == "fixed" for info in infos) else "variable"
     keys["Reference"] = "; ".join(dict.fromkeys(info.reference for info in infos if info.reference))
     keys["Authors"] = "; ".join(dict.fromkeys(info.authors for info in infos if info.authors))
-    coupling = np.mean([knots.alphas(pdf, MZ) for pdf in pdfs], axis=0)
-    return Metadata().updated(keys | knots.alphas_keys(coupling, MZ))
+    coupling = np.mean([knots.alphas(pdf) for pdf in pdfs], axis=0)
+    return Metadata().updated(keys | knots.alphas_keys(coupling))
 
 
 def _varied(made: PDFSet, pdfs: Sequence[PDFSet], moved: Sequence[tuple[PDFSet, PDFSet]]) -> PDFSet:
@@ -75,9 +85,9 @@ def _varied(made: PDFSet, pdfs: Sequence[PDFSet], moved: Sequence[tuple[PDFSet, 
         replace(parts[0], xf=np.tensordot(weights, [part.xf for part in parts], 1))
         for parts in zip(*grids, strict=True)
     ]
-    coupling = weights @ [knots.alphas(pdf, MZ) for _, pdf in terms]
+    coupling = weights @ [knots.alphas(pdf) for _, pdf in terms]
     masses = {name: min(getattr(pdf.metadata, name) for _, pdf in terms) for name in ("m_charm", "m_bottom")}
-    return PDFSet(made.name, made.metadata.updated(masses | knots.alphas_keys(coupling, MZ)), blocks)
+    return PDFSet(made.name, made.metadata.updated(masses | knots.alphas_keys(coupling)), blocks)
 
 
 def _with_variations(made: PDFSet, pdfs: Sequence[PDFSet], notes: list[str]) -> PDFSet:
@@ -151,16 +161,20 @@ def _fill(
 
 
 def combine(
-    pdfs: Sequence[PDFSet], replicas: int | None = None, *, seed: int = 0, allow_mismatch: bool = False
+    sets: Sequence[PDFSet | str | Path],
+    replicas: int | None = None,
+    *,
+    seed: int = 0,
+    allow_mismatch: bool = False,
 ) -> Combination:
     """`replicas` from each set: by default 300, or as many as the smallest set of replicas has.
 
     A Hessian set gives replicas with its exact mean and covariance, and a larger set of replicas its most
     faithful subset. Only the flavours and the range that all the sets have are kept.
     """
-    if len(pdfs) < 2:
+    if len(sets) < 2:
         raise InputError("A combination needs two or more sets. Name another.")
-    pdfs = _named_apart(pdfs)
+    pdfs = _named_apart([*map(as_set, sets)])
     sizes = [pdf.errors.core for pdf in pdfs if pdf.errors.kind == "replicas"]
     count = min([REPLICAS, *sizes]) if replicas is None else replicas
     require_replicas(count)
@@ -180,7 +194,7 @@ def combine(
     keys: list[dict[str, Any]] = [{}]
     for pdf in pdfs:
         kept = _fill(blocks, slice(len(keys), len(keys) + count), pdf, knots, rng)
-        own = knots.alphas_keys(knots.alphas(pdf, MZ), MZ) if differences else {}
+        own = knots.alphas_keys(knots.alphas(pdf)) if differences else {}
         sources = [f"{pdf.name}/{number}" for number in kept] or [pdf.name] * count
         keys += [{"GridtoolSource": source, **own} for source in sources]
     for block in blocks:

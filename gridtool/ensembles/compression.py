@@ -1,6 +1,7 @@
 """The subset of replicas that best keeps the statistics of them all (Carrazza et al., arXiv:1504.06469)."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from gridtool.ensembles.products import factors, products
 from gridtool.ensembles.result import Figures, Result
 from gridtool.ensembles.sampling import require_replicas
 from gridtool.ensembles.swaps import best_subset
-from gridtool.lha import PDFSet, subset
+from gridtool.lha import PDFSet, as_set, subset
 
 STEPS = 400_000
 _RANDOM_SUBSETS = 200
@@ -89,12 +90,12 @@ def _against_random(pdf: PDFSet, kept: Ints, rng: np.random.Generator) -> dict[s
     }
 
 
-def compress(pdf: PDFSet, count: int = 100, *, seed: int = 0, steps: int = STEPS) -> Result:
+def compress(pdf: PDFSet | str | Path, count: int = 100, *, seed: int = 0, steps: int = STEPS) -> Result:
     """The `count` replicas that best keep the mean, width, skewness, kurtosis, distribution and correlations.
 
     The new set lists their numbers in `GridtoolReplicas`, and its member 0 is their mean.
     """
-    rng = np.random.default_rng(seed)
+    pdf, rng = as_set(pdf), np.random.default_rng(seed)
     kept = choose(pdf, count, rng, steps)
     few = subset(pdf, kept.tolist())
     keys = restated(f"{count} of the {pdf.errors.core} replicas of {pdf.name}", {"GridtoolReplicas": kept})

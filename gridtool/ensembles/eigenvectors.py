@@ -14,7 +14,7 @@ from gridtool.ensembles.gaussianity import non_gaussian
 from gridtool.ensembles.linear import identity, recombined
 from gridtool.ensembles.orientation import away_from_zero, balanced
 from gridtool.ensembles.result import Figures, Result
-from gridtool.lha import ONE_SIGMA, PDFSet
+from gridtool.lha import ONE_SIGMA, PDFSet, as_set
 
 if TYPE_CHECKING:
     from gridtool.xsec import Observable
@@ -141,7 +141,7 @@ def _for_cross_sections(
 
 
 def hessian(
-    pdf: PDFSet,
+    pdf: PDFSet | str | Path,
     eigenvectors: int | None = None,
     *,
     tolerance: float = 0.01,
@@ -155,6 +155,7 @@ def hessian(
     """
     if not 0 < tolerance < 1:
         raise InputError(f"The tolerance is {tolerance:g}. Give a fraction between 0 and 1, such as 0.01.")
+    pdf = as_set(pdf)
     points, moments = tuning_moments(pdf)
     principal = _principal(*_weighted(moments, np.where(points.core, 1, _OUTSIDE_CORE)))
     if eigenvectors is not None:

@@ -10,6 +10,7 @@ import numpy as np
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
 from gridtool.ensembles.accuracy import Moments, mixture
+from gridtool.ensembles.agreement import MZ
 from gridtool.ensembles.linear import centre
 from gridtool.ensembles.points import Points, extent
 from gridtool.lha import Block, PDFSet
@@ -88,23 +89,23 @@ class Knots:
         """A set's members on these knots."""
         return [Block(self.x, q, self.pids, pdf.xf(self.x, _inward(q), self.pids)) for q in self.q]
 
-    def alphas_scales(self, mz: float) -> list[Floats]:
+    def alphas_scales(self) -> list[Floats]:
         """Each block's knots for alpha_s: twice as close as the grid's, and one of them M_Z."""
         finer: list[Floats] = [np.interp(np.arange(2 * len(q) - 1) / 2, np.arange(len(q)), q) for q in self.q]
         for q in finer:
-            if q[0] < mz < q[-1]:
-                q[1 + np.abs(q[1:-1] - mz).argmin()] = mz
+            if q[0] < MZ < q[-1]:
+                q[1 + np.abs(q[1:-1] - MZ).argmin()] = MZ
         return finer
 
-    def alphas(self, pdf: PDFSet, mz: float) -> Floats:
+    def alphas(self, pdf: PDFSet) -> Floats:
         """Member 0's alpha_s at M_Z and then at the `alphas_scales`."""
-        return pdf.central().alphas(np.concatenate([[mz], *map(_inward, self.alphas_scales(mz))]))[0]
+        return pdf.central().alphas(np.concatenate([[MZ], *map(_inward, self.alphas_scales())]))[0]
 
-    def alphas_keys(self, values: Floats, mz: float) -> dict[str, Any]:
+    def alphas_keys(self, values: Floats) -> dict[str, Any]:
         """The keys that state `values`, which are laid out as `alphas` returns them."""
         return {
             "AlphaS_Type": "ipol",
             "AlphaS_MZ": round(float(values[0]), 7),
-            "AlphaS_Qs": np.concatenate(self.alphas_scales(mz)),
+            "AlphaS_Qs": np.concatenate(self.alphas_scales()),
             "AlphaS_Vals": values[1:],
         }

@@ -1,6 +1,7 @@
 """Replicas from a Hessian set (Watt and Thorne, arXiv:1205.4024)."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
@@ -12,7 +13,7 @@ from gridtool.ensembles.accuracy import Moments, judge, tuning_moments
 from gridtool.ensembles.gaussianity import non_gaussian
 from gridtool.ensembles.linear import core_blocks, identity, level_notes, recombined
 from gridtool.ensembles.result import Result
-from gridtool.lha import Block, PDFSet
+from gridtool.lha import Block, PDFSet, as_set
 
 REPLICAS = 300
 
@@ -95,7 +96,12 @@ def _lognormal(pdf: PDFSet, block: Block, weights: Floats, recentre: bool) -> Bl
 
 
 def replicas(
-    pdf: PDFSet, count: int = REPLICAS, *, form: Form = "symmetric", draws: Draws = "exact", seed: int = 0
+    pdf: PDFSet | str | Path,
+    count: int = REPLICAS,
+    *,
+    form: Form = "symmetric",
+    draws: Draws = "exact",
+    seed: int = 0,
 ) -> Result:
     """`count` replicas of a Hessian set: f0 + sum_j R_j (f_j+ - f_j-) / 2, after scaling to 68%.
 
@@ -106,6 +112,7 @@ def replicas(
         if choice not in choices:
             remedy = did_you_mean(choice, choices) or f" Choose among {', '.join(choices)}."
             raise InputError(f"'{choice}' is not a choice of {name}.{remedy}")
+    pdf = as_set(pdf)
     if pdf.errors.kind == "replicas":
         raise InputError(
             f"{pdf.name} is a set of replicas already. For fewer, use `gridtool compress`; for more, with the "

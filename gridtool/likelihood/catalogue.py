@@ -2,7 +2,6 @@
 
 import functools
 import gc
-import importlib.util
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +14,7 @@ from gridtool.common.cache import cached_arrays, digest, file_digest
 from gridtool.common.documents import Loader, read_yaml
 from gridtool.common.errors import InputError, did_you_mean
 from gridtool.common.settings import spelling
+from gridtool.tables.lookup import nnpdf_data
 
 Variant = str | tuple[str, ...] | None
 
@@ -22,10 +22,7 @@ Variant = str | tuple[str, ...] | None
 @functools.cache
 def commondata_folder() -> Path:
     """Where nnpdf-data keeps its measurements."""
-    spec = importlib.util.find_spec("nnpdf_data")
-    if spec is None or spec.origin is None:
-        raise InputError("The measurements are in the package nnpdf-data, which is missing. Install it.")
-    return Path(spec.origin).parent / "commondata"
+    return nnpdf_data() / "commondata"
 
 
 @contextmanager
@@ -49,7 +46,7 @@ def parser() -> Iterator[ModuleType]:
 
 def content_key(files: list[Path]) -> str:
     """A digest of files of nnpdf-data and of the parser that reads them."""
-    code = commondata_folder().parent / "commondataparser.py"
+    code = nnpdf_data() / "commondataparser.py"
     return digest([(path.name, file_digest(path)) for path in [code, *sorted(files)]])
 
 

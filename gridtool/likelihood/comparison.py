@@ -1,15 +1,18 @@
 """One PDF against the central data: its predictions, and its experimental and t0 chi2."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
 from gridtool.common.arrays import Floats
-from gridtool.common.notebook import html_table
-from gridtool.lha import PDFSet
+from gridtool.common.notebook import html_table, text_table
+from gridtool.lha import PDFSet, as_set
 from gridtool.likelihood.initial import theory_differences
 from gridtool.likelihood.model import Likelihood
 from gridtool.likelihood.observables import nodes
+
+_TITLE, _HEADER = "chi2 per point to the central data", ("dataset", "points", "experimental", "t0")
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,10 +22,10 @@ class Chi2:
     points: int
     chi2_exp: float
     chi2_t0: float
-    predictions: Floats
+    predictions: Floats = field(repr=False)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
     """The chi2 of all data together, and of each dataset alone. `notes` are what its reader should know."""
 
@@ -30,20 +33,27 @@ class Comparison:
     datasets: dict[str, Chi2]
     notes: tuple[str, ...]
 
-    def _repr_html_(self) -> str:
-        rows = [
-            (name, each.points, f"{each.chi2_exp / each.points:.3f}", f"{each.chi2_t0 / each.points:.3f}")
-            for name, each in (*self.datasets.items(), ("total", self.total))
+    def _rows(self) -> list[tuple[str, ...]]:
+        return [
+            (name, str(c.points), f"{c.chi2_exp / c.points:.3f}", f"{c.chi2_t0 / c.points:.3f}")
+            for name, c in (*self.datasets.items(), ("total", self.total))
         ]
-        header = ("dataset", "points", "experimental", "t0")
-        return html_table("chi2 per point to the central data", header, rows, self.notes)
+
+    def __repr__(self) -> str:
+        return "\n".join([_TITLE, text_table([_HEADER, *self._rows()]), *self.notes])
+
+    def _repr_html_(self) -> str:
+        return html_table(_TITLE, _HEADER, self._rows(), self.notes)
 
 
-def compare(likelihood: Likelihood, pdf: PDFSet, t0: PDFSet | None = None) -> Comparison:
+def compare(
+    likelihood: Likelihood, pdf: PDFSet | str | Path, t0: PDFSet | str | Path | None = None
+) -> Comparison:
     """The chi2 of the first member that `pdf` holds. t0 is the first member of `t0`, or else of `pdf`."""
+    pdf = as_set(pdf, [0])
     predictions = likelihood.predict(pdf)[0]
     likelihood.check_finite(predictions, pdf.name)
-    reference = predictions if t0 is None else likelihood.predict(t0)[0]
+    reference = predictions if t0 is None else likelihood.predict(as_set(t0, [0]))[0]
     residuals = predictions - likelihood.data
     covariances = likelihood.covariance(), likelihood.covariance(reference)
     experimental, with_t0 = (covariance.chi2_by_dataset(residuals) for covariance in covariances)

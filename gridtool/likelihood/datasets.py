@@ -91,6 +91,8 @@ def load_datasets(selection: Selection, cuts: Cuts) -> tuple[Dataset, ...]:
         if len(kept) == 0:
             _log.warning("No point of %s passes the cuts, so it is left out.", measurement.name)
             continue
+        if isinstance(entry, OwnDataset) and len(kept) < (total := len(measurement.values)):
+            _log.info("%d of the %d points of %s pass the cuts.", len(kept), total, entry.name)
         dataset = Dataset(measurement, kept, slice(start, start + len(kept)), entry.frac, entry.cfac)
         if not (np.isfinite(dataset.data).all() and np.isfinite(dataset.uncertainties).all()):
             raise InputError(

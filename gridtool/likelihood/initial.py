@@ -26,7 +26,7 @@ def initial_values(pdf: PDFSet, card: TheoryCard, x: Floats) -> Floats:
             f"{pdf.name} starts at Q = {lowest:g} GeV, above the theory's Q0 = {card.q0:g} GeV, where FK "
             "tables act on it. Use a theory with a higher Q0."
         )
-    quarks = max(card.nf0, 4 * card.fitted_charm, 5 * card.fitted_bottom)
+    quarks = max(card.input_quarks)
     columns = [column for column, pid in enumerate(PIDS) if pid == 21 or abs(pid) <= quarks]
     xf = pdf.xf(np.minimum(x, 1), [max(card.q0, lowest)], [PIDS[column] for column in columns])
     return TO_EVOLUTION[:, columns] @ xf[..., 0]

@@ -113,6 +113,11 @@ class Likelihood:
         )
         self._jobs = jobs
 
+    def __repr__(self) -> str:
+        return (
+            f"<Likelihood: {self.points} points in {len(self.datasets)} datasets, with {self.theory.folder}>"
+        )
+
     @property
     def points(self) -> int:
         """The number of data points after cuts."""

@@ -38,11 +38,6 @@ class Observable:
         """The tables of all operands."""
         return [table for operand in self.operands for table in operand]
 
-    @property
-    def is_identity(self) -> bool:
-        """Whether `combine` returns its one operand as it is."""
-        return len(self.operands) == 1
-
     def combine(self, values: Sequence[Array]) -> Array:
         """Predictions `[member, point]` from each operand's `[member, bin]`, as arrays or tensors."""
         return OPERATIONS[self.operation].apply(values)

@@ -13,7 +13,7 @@ from gridtool.likelihood.entries import RESERVED_TYPES, OwnDataset
 from gridtool.likelihood.measurements import Measurement, Recipe, read_commondata
 from gridtool.likelihood.operations import OPERATIONS
 from gridtool.likelihood.sheets import Sheet, label, read_sheet
-from gridtool.tables.files import SUFFIX
+from gridtool.tables.files import table_name
 
 _DIS_VARIABLES = ("x", "Q2", "y")
 
@@ -51,11 +51,6 @@ def check_shared(entries: Sequence[OwnDataset], measurements: Sequence[Measureme
                     f"{did_you_mean(source.shared, sorted(others.difference(RESERVED_TYPES)))} "
                     "Correct the name, or write 'correlation: correlated' in its place."
                 )
-
-
-def table_name(path: str) -> str:
-    """The name of the table in a PineAPPL file."""
-    return Path(path).name.removesuffix(SUFFIX).removesuffix(".pineappl")
 
 
 def _needed(entry: OwnDataset) -> tuple[str, ...]:

@@ -18,12 +18,12 @@ from gridtool.likelihood.cuts import Cuts
 from gridtool.likelihood.entries import OwnDataset
 from gridtool.likelihood.measurements import Measurement
 from gridtool.likelihood.observables import recipe_of
-from gridtool.likelihood.own import own_measurement, table_name
+from gridtool.likelihood.own import own_measurement
 from gridtool.likelihood.selection import Selection
 from gridtool.processes import Reaction, dis_table
 from gridtool.processes.dis import theory_digest
 from gridtool.tables import Theory, evolve_grid, grid_as_table, read_grid, write_table
-from gridtool.tables.files import SUFFIX
+from gridtool.tables.files import SUFFIX, table_name
 from gridtool.tables.stamp import versions
 
 _CACHE_VERSION = 1

@@ -22,10 +22,10 @@ from gridtool.tables import FKTable, Grid, Subgrid, Theory, build_theory, evolve
 from gridtool.tables.extended import ExtendedTheory
 from gridtool.tables.files import SUFFIX
 from gridtool.tables.flavours import parton_content
-from gridtool.tables.theory import CARD_FILE
+from gridtool.tables.lookup import CARD_FILE
+from gridtool.tables.theory import listed
 
 _log = logging.getLogger(__name__)
-_NAMES_SHOWN = 6
 
 Kinematics = Mapping[str, Floats]
 
@@ -47,9 +47,8 @@ def build_dis_theory(
     """
     check_card(card)
     if unknown := [name for name in tables if name not in CATALOGUE]:
-        more = f" and {len(unknown) - _NAMES_SHOWN} more" if len(unknown) > _NAMES_SHOWN else ""
         raise InputError(
-            f"A card alone cannot make the tables {', '.join(unknown[:_NAMES_SHOWN])}{more}: it makes those "
+            f"A card alone cannot make the tables {listed(unknown)}: it makes those "
             "of NNPDF4.0's DIS data, positivity without Drell-Yan, and integrability. Take their datasets "
             "out of the runcard, or build from grids with --theory."
         )

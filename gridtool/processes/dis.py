@@ -16,7 +16,7 @@ from gridtool.processes.convolution import convolution_matrix
 from gridtool.processes.reaction import STRUCTURE_FUNCTIONS, Reaction
 from gridtool.processes.schemes import check_card, parts
 from gridtool.tables import FKTable
-from gridtool.tables.flavours import basis
+from gridtool.tables.flavours import initial_basis
 from gridtool.tables.stamp import versions
 
 _CACHE_VERSION = 2
@@ -45,7 +45,7 @@ def dis_table(
     points = _checked_points(reaction, x, q2, y, name)
     key = digest(theory_digest(card), reaction.model_dump(), points)
     stored = cached_arrays("dis-tables", key, lambda: {"weights": _weights(reaction, card, points)})
-    flavours = basis(max(card.input_quarks)).names
+    flavours = initial_basis(card).names
     return FKTable(TABLE_X, flavours, np.arange(len(flavours))[:, None], stored["weights"], name).trimmed()
 
 
@@ -95,7 +95,7 @@ class _Group:
 
 def _weights(reaction: Reaction, card: TheoryCard, points: Floats) -> Floats:
     """`[bin, flavour, knot]` at Q0. Points of one Q^2 share their channels and their evolution."""
-    evolution, channels, start = Evolution(card), Channels(reaction, card), basis(max(card.input_quarks))
+    evolution, channels, start = Evolution(card), Channels(reaction, card), initial_basis(card)
     weights = np.zeros((len(points), len(start.names), len(TABLE_X)))
     defined = points[:, 1] >= card.q0**2 * (1 - 1e-9)
     weights[~defined] = np.nan

@@ -1,6 +1,6 @@
 """What a DIS experiment measures, in yadism's words."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -23,7 +23,7 @@ class Reaction(Settings):
     `observable` is a kind with an optional heaviness, such as `F2`, `FL_light` or `XSHERANCAVG_charm`.
     `process` is photon exchange (`EM`), photon and Z exchange (`NC`), or W exchange (`CC`); muons count as
     electrons. A nucleus is its mix of free protons and neutrons, per nucleon. With `quarks`, such as `"u"` or
-    `"dus"`, only those quarks couple to the photon and the Z.
+    `"dus"`, only those quarks couple to the photon and the Z. In a runcard, a word alone stands for `observable`.
 
     >>> Reaction(observable="XSHERANCAVG_charm").heaviness
     'charm'
@@ -50,6 +50,16 @@ class Reaction(Settings):
     def needs_y(self) -> bool:
         """Whether the observable depends on the inelasticity."""
         return self.kind in (*_NEUTRAL, *_CHARGED)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _from_observable(cls, data: Any, build: Any) -> Any:
+        return build({"observable": data} if isinstance(data, str) else data)
+
+    @field_validator("target", mode="before")
+    @classmethod
+    def _deuteron_is_isoscalar(cls, target: Any) -> Any:
+        return "isoscalar" if spelling(target, ["deuteron"]) == "deuteron" else target
 
     @field_validator("observable")
     @classmethod

@@ -12,9 +12,11 @@ from gridtool.common.files import replacing
 from gridtool.common.folders import claimed, discard, lock_file, swap_folder
 from gridtool.common.progress import progress
 from gridtool.tables.cfactors import cfactor_name
-from gridtool.tables.files import SUFFIX, write_table
+from gridtool.tables.files import SUFFIX, table_name
+from gridtool.tables.lookup import CARD_FILE
 from gridtool.tables.stamp import STAMP_FILE, read_stamp, versions
-from gridtool.tables.theory import CARD_FILE, Theory
+from gridtool.tables.theory import Theory
+from gridtool.tables.writing import write_table
 
 _log = logging.getLogger(__name__)
 _SCRATCH = ".*.partial*"
@@ -119,7 +121,7 @@ def _write_missing(
     total, done = sum(path.stat().st_size for path in missing.values()), 0
     with progress("Building FK tables") as show:
         for output, path in missing.items():
-            name = output.name.removesuffix(SUFFIX)
+            name = table_name(output)
             show(done / total, name)
             done += path.stat().st_size
             if output.name.endswith(SUFFIX):

@@ -1,6 +1,5 @@
 """C-factors: one multiplier a bin, in NNPDF's `CF_<kind>_<table>.dat` files."""
 
-import importlib.util
 import math
 from pathlib import Path
 
@@ -18,13 +17,6 @@ def cfactor_name(kind: str, table: str) -> str:
     'CF_QCD_DYE605.dat'
     """
     return f"CF_{kind}_{table}.dat"
-
-
-def packaged_cfactors() -> Path:
-    """nnpdf-data's own folder of C-factors, found without the cost of importing it."""
-    spec = importlib.util.find_spec("nnpdf_data")
-    assert spec is not None and spec.origin is not None
-    return Path(spec.origin).parent / "cfactors"
 
 
 def read_cfactor(path: Path) -> Floats:

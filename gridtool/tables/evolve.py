@@ -19,9 +19,9 @@ import numpy as np
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
 from gridtool.evolution import TABLE_X, Evolution, TheoryCard, interpolation_weights
-from gridtool.tables.files import SUFFIX
+from gridtool.tables.files import table_name
 from gridtool.tables.fktable import FKTable
-from gridtool.tables.flavours import Basis, basis
+from gridtool.tables.flavours import Basis, basis, initial_basis
 from gridtool.tables.grid import Grid, Subgrid
 from gridtool.tables.origin import require_same_theory
 
@@ -56,7 +56,7 @@ def evolve_grid(grid: Grid, evolution: Evolution) -> FKTable:
     knots = _knots(subgrid for subgrid in grid.subgrids if bins[subgrid.bin])
     scales = sorted({q2 for terms in bins for q2 in terms or ()})
     steps = dict(zip(scales, _steps(evolution, knots, scales), strict=True))
-    start = _initial_basis(evolution.card)
+    start = initial_basis(evolution.card)
     table = _contract(grid, bins, steps, knots, partial(interpolation_weights, knots), start)
     if table.defined.tolist() != [terms is not None for terms in bins]:
         raise InputError(f"{grid.path} has weights that are not finite. Make it again.")
@@ -81,7 +81,7 @@ def grid_as_table(grid: Grid, card: TheoryCard) -> FKTable:
     require_same_theory(grid, card)
     nodes = {x for subgrid in grid.subgrids for x in subgrid.x}
     knots = np.array(sorted({_rounded(x): x for each in nodes for x in each}.values() or [1.0]))
-    start = _initial_basis(card)
+    start = initial_basis(card)
 
     def nearest(x: Floats) -> Floats:
         return np.eye(len(knots))[np.abs(x[:, None] - knots).argmin(axis=1)]
@@ -92,11 +92,6 @@ def grid_as_table(grid: Grid, card: TheoryCard) -> FKTable:
 @cache
 def _rounded(value: float) -> float:
     return float(f"{value:.{_DIGITS}g}")
-
-
-def _initial_basis(card: TheoryCard) -> Basis:
-    """The flavours that are independent at Q0: the active ones, and the heavy ones that are fitted."""
-    return basis(max(card.nf0, 4 * card.fitted_charm, 5 * card.fitted_bottom))
 
 
 def _terms(grid: Grid) -> list[_Terms]:
@@ -122,7 +117,7 @@ def _knots(subgrids: Iterable[Subgrid]) -> Floats:
 def _steps(evolution: Evolution, knots: Floats, scales: list[float]) -> Iterator[_Step]:
     """The step of each scale in turn."""
     card = evolution.card
-    start = _initial_basis(card)
+    start = initial_basis(card)
     for first in range(0, len(scales), _SCALES_AT_ONCE):
         some = scales[first : first + _SCALES_AT_ONCE]
         # Rounding must not move a scale off Q0, nor to the lower side of a threshold.
@@ -189,7 +184,7 @@ def _contract(
             target[:] = np.nan
         else:
             np.copyto(target, total, where=sizes > _ROUNDING * largest)
-    return FKTable(knots, start.names, channels, result, grid.path.name.removesuffix(SUFFIX)).trimmed()
+    return FKTable(knots, start.names, channels, result, table_name(grid.path)).trimmed()
 
 
 def _add_evolved(total: Floats, weights: Floats, channels: Floats, step: _Step) -> None:

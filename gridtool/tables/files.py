@@ -1,10 +1,9 @@
-"""PineAPPL files, read and written. Only this module and `hadronic` call PineAPPL."""
+"""Reading PineAPPL files. Only this module and `writing` call PineAPPL."""
 
-import errno
 import math
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import reduce
 from itertools import product
@@ -16,19 +15,21 @@ import pineappl
 
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
-from gridtool.common.files import replacing
-from gridtool.evolution import EVOLUTION_BASIS, EVOLUTION_PIDS, PIDS
-from gridtool.tables.fktable import FKTable
-from gridtool.tables.flavours import PHOTON, parton_content
+from gridtool.evolution import PIDS
+from gridtool.tables.flavours import PHOTON, PROTON, parton_content
 from gridtool.tables.grid import Grid, Subgrid
-from gridtool.tables.stamp import check_format, versions
+from gridtool.tables.stamp import check_format
 
 SUFFIX = ".pineappl.lz4"
-_PROTON = 2212
+
+
+def table_name(path: str | Path) -> str:
+    """The name of the grid or FK table in a file: the file's, without its endings."""
+    return Path(path).name.removesuffix(".lz4").removesuffix(".pineappl")
 
 
 @contextmanager
-def _panics_as(error: Exception) -> Iterator[None]:
+def panics_as(error: Exception) -> Iterator[None]:
     """Raise `error` in place of a Rust panic, whose report goes straight to descriptor 2 and is dropped."""
     sys.stderr.flush()
     stderr = os.dup(2)
@@ -46,13 +47,16 @@ def _panics_as(error: Exception) -> Iterator[None]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def opened(path: Path) -> Iterator[Any]:
     """PineAPPL's own object for a file."""
     try:
         path.open("rb").close()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    with _panics_as(InputError(f"{path} is damaged, or is not a PineAPPL file. Fetch or make it again.")):
+    problem = f"{path} is damaged, or is not a PineAPPL file. Fetch or make it again."
+    if path.suffix.lower() in (".yml", ".yaml"):
+        problem = f"{path} is a card, not a grid. Make its grid with `gridtool grid make`, and give that."
+    with panics_as(InputError(problem)):
         source = pineappl.grid.Grid.read(path)
         check_format(source.metadata, path)
         yield source
@@ -72,7 +76,7 @@ def read_grid(
     (0 for LO, 2 for NNLO; all by default). Left out, unless asked for, are the other powers of alpha
     (`electroweak`), the scale logarithms (`logs`) and the `photon`, which then follows the other partons.
     """
-    with _opened(path) as source:
+    with opened(path) as source:
         orders = source.orders()
         powers = [each.as_tuple()[:4] for each in orders]
         depth = 1 + (max(map(sum, powers), default=0) if order is None else order)
@@ -105,7 +109,7 @@ def _channels(source: Any, path: Path, photon: bool) -> Floats:
     beams = source.convolutions
     for beam in beams:
         kind = beam.convolution_types
-        if kind.polarized or kind.time_like or abs(beam.pid) != _PROTON:
+        if kind.polarized or kind.time_like or abs(beam.pid) != PROTON:
             needs = "a polarised PDF" if kind.polarized else f"the PDF of particle {beam.pid}"
             raise InputError(
                 f"{path} needs {'a fragmentation function' if kind.time_like else needs}. "
@@ -147,53 +151,3 @@ def _check_scales(source: Any, mask: np.ndarray, subgrids: list[Subgrid], path: 
             f"{path} has several scales, or functions of them, for mu_R and mu_F. "
             "Use a grid in which both are one interpolated scale."
         )
-
-
-def _bins(source: Path | Mapping[str, Floats]) -> tuple[Any, Floats, dict[str, str]]:
-    """PineAPPL's bins, their normalisations, and the metadata that goes with them."""
-    if isinstance(source, Path):
-        with _opened(source) as original:
-            return original.bwfl(), original.bin_normalizations(), original.metadata
-    limits = [[(value, value) for value in point] for point in np.column_stack([*source.values()]).tolist()]
-    ones = np.ones(len(limits))
-    labels = {f"x{axis}_label": label for axis, label in enumerate(source, 1)}
-    return pineappl.boc.BinsWithFillLimits.from_limits_and_normalizations(limits, ones.tolist()), ones, labels
-
-
-def write_table(
-    table: FKTable, q0: float, path: Path, source: Path | Mapping[str, Floats], metadata: Mapping[str, str]
-) -> None:
-    """Write a table at `q0` as a PineAPPL FK table.
-
-    `source` is a grid file, whose bins and metadata it takes, or the bins' `kinematics[variable][bin]`.
-    """
-    boc, interpolation = pineappl.boc, pineappl.interpolation
-    bins, normalisations, inherited = _bins(source)
-    beams = table.channels.shape[1]
-    codes = np.array([EVOLUTION_PIDS[EVOLUTION_BASIS.index(name)] for name in table.flavours])[table.channels]
-    nodes = [[q0**2], *[table.x.tolist()] * beams]
-    x_factors = reduce(np.multiply.outer, [table.x] * beams)
-    scale, no_scale = boc.ScaleFuncForm.Scale(0), boc.ScaleFuncForm.NoScale(0)
-    proton = pineappl.convolutions.Conv(
-        pineappl.convolutions.ConvType(polarized=False, time_like=False), _PROTON
-    )
-
-    with replacing(path) as scratch, _panics_as(OSError(errno.EIO, "PineAPPL could not write this file")):
-        grid = pineappl.grid.Grid(
-            pineappl.pids.PidBasis.Evol,
-            [boc.Channel([(partons, 1.0)]) for partons in codes.tolist()],
-            [boc.Order(0, 0, 0, 0, 0)],
-            bins,
-            [proton] * beams,
-            [interpolation.Interp(1e2, 1e8), *[interpolation.Interp(2e-7, 1.0)] * beams],
-            [boc.Kinematics.Scale(0), *map(boc.Kinematics.X, range(beams))],
-            boc.Scales(no_scale, scale, no_scale),
-        )
-        for bin_, normalisation in enumerate(normalisations):
-            weights = table.weights[bin_, :, None] * (x_factors * normalisation)
-            for channel in np.flatnonzero(weights.reshape(len(weights), -1).any(axis=1)):
-                subgrid = pineappl.subgrid.ImportSubgridV1(weights[channel], nodes)
-                grid.set_subgrid(0, bin_, channel, subgrid.into())
-        for key, value in {**inherited, **metadata, **versions()}.items():
-            grid.set_metadata(key, value)
-        pineappl.fk_table.FkTable(grid).write_lz4(scratch)

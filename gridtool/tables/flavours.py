@@ -6,9 +6,9 @@ from functools import cache
 import numpy as np
 
 from gridtool.common.arrays import Bools, Floats
-from gridtool.evolution import EVOLUTION_BASIS, EVOLUTION_PIDS, PIDS, TO_EVOLUTION
+from gridtool.evolution import EVOLUTION_BASIS, EVOLUTION_PIDS, PIDS, TO_EVOLUTION, TheoryCard
 
-PHOTON = 22
+PHOTON, PROTON = 22, 2212
 
 
 def parton_content(code: int, in_evolution_basis: bool) -> Floats:
@@ -51,3 +51,8 @@ def basis(nf: int) -> Basis:
     to_pids = np.zeros(from_pids.T.shape)
     to_pids[active] = np.linalg.inv(from_pids[:, active])
     return Basis(nf, tuple(np.array(EVOLUTION_BASIS)[flavours].tolist()), from_pids, to_pids)
+
+
+def initial_basis(card: TheoryCard) -> Basis:
+    """The flavours that are independent at Q0: the active ones, and the heavy ones that are fitted."""
+    return basis(max(card.input_quarks))

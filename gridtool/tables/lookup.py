@@ -1,6 +1,8 @@
 """Finding a theory's folder and card: from a path, an archive, or the ID of one of NNPDF's."""
 
+import importlib.util
 import re
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,7 +10,6 @@ from gridtool.common.archives import archive_stem, unpacked
 from gridtool.common.download import data_folder
 from gridtool.common.errors import InputError
 from gridtool.evolution import TheoryCard
-from gridtool.tables.cfactors import packaged_cfactors
 from gridtool.tables.files import SUFFIX
 from gridtool.tables.stamp import read_stamp
 
@@ -41,9 +42,18 @@ def fetched_theory(number: int) -> Path:
     return data_folder() / "theories" / f"theory_{number}"
 
 
+@cache
+def nnpdf_data() -> Path:
+    """The folder of the package nnpdf-data, found without the cost of importing it."""
+    spec = importlib.util.find_spec("nnpdf_data")
+    if spec is None or spec.origin is None:
+        raise InputError("NNPDF's data are in the package nnpdf-data, which is missing. Install it.")
+    return Path(spec.origin).parent
+
+
 def packaged_card(number: int) -> Path:
     """Where nnpdf-data keeps the card of the theory with this ID, if it knows it."""
-    return packaged_cfactors().with_name("theory_cards") / f"{number}.yaml"
+    return nnpdf_data() / "theory_cards" / f"{number}.yaml"
 
 
 def find_theory(source: str | Path) -> TheoryFiles:

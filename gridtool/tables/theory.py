@@ -10,12 +10,11 @@ from gridtool.common.arrays import Floats
 from gridtool.common.cache import cached_arrays, digest, file_digest
 from gridtool.common.errors import InputError, did_you_mean
 from gridtool.evolution import Evolution
-from gridtool.tables.cfactors import cfactor_name, packaged_cfactors, read_cfactor
+from gridtool.tables.cfactors import cfactor_name, read_cfactor
 from gridtool.tables.evolve import evolve_grid, grid_as_table
-from gridtool.tables.files import SUFFIX, read_grid
+from gridtool.tables.files import SUFFIX, read_grid, table_name
 from gridtool.tables.fktable import FKTable
-from gridtool.tables.lookup import CARD_FILE as CARD_FILE
-from gridtool.tables.lookup import find_theory
+from gridtool.tables.lookup import find_theory, nnpdf_data
 from gridtool.tables.stamp import versions
 
 _CACHE_VERSION = 1
@@ -73,11 +72,11 @@ class Theory:
         ]
         problems = []
         if tables:
-            present = (path.name.removesuffix(SUFFIX) for path in self.folder.glob(f"*/*{SUFFIX}"))
+            present = map(table_name, self.folder.glob(f"*/*{SUFFIX}"))
             hint = did_you_mean(tables[0], present) if len(tables) == 1 else ""
-            problems.append(f"Not in fastkernel/ or grids/, as NAME{SUFFIX}: {_listed(tables)}.{hint}")
+            problems.append(f"Not in fastkernel/ or grids/, as NAME{SUFFIX}: {listed(tables)}.{hint}")
         if factors:
-            problems.append(f"Not in cfactor/, nor in nnpdf-data: {_listed(factors)}.")
+            problems.append(f"Not in cfactor/, nor in nnpdf-data: {listed(factors)}.")
         if problems:
             raise InputError(
                 f"The theory {self.folder} lacks files. {' '.join(problems)} "
@@ -99,7 +98,7 @@ class Theory:
     def cfactor_path(self, kind: str, name: str) -> Path:
         """The file of a C-factor: in `cfactor/` if it is there, else among nnpdf-data's own."""
         own = self.folder / "cfactor" / cfactor_name(kind, name)
-        return own if own.exists() else packaged_cfactors() / own.name
+        return own if own.exists() else nnpdf_data() / "cfactors" / own.name
 
     def __getstate__(self) -> dict[str, object]:
         """A copy for another process leaves out the operators, which it can make again."""
@@ -110,6 +109,7 @@ class Theory:
         return Evolution(self.card)
 
 
-def _listed(names: list[str]) -> str:
+def listed(names: list[str]) -> str:
+    """The first few names, and how many more there are."""
     more = len(names) - _NAMES_SHOWN
     return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

@@ -9,8 +9,8 @@ from gridtool.common.arrays import Bools, Floats
 from gridtool.common.errors import InputError
 from gridtool.lha import PDFSet
 from gridtool.lha.metadata import GLUON
+from gridtool.tables.flavours import PROTON
 
-_PROTON = 2212
 _ROUNDING = 1e-6
 
 
@@ -21,7 +21,7 @@ def require_proton(pdf: PDFSet, grid: str) -> None:
         kind = "a fragmentation function"
     elif {keys.get("polarized"), keys.get("polarised")} & {"true", "yes", "on", "1"}:
         kind = "polarised"
-    elif pdf.metadata.particle != _PROTON:
+    elif pdf.metadata.particle != PROTON:
         kind = f"for particle {pdf.metadata.particle}"
     elif GLUON not in pdf.pids:
         kind = "without a gluon"

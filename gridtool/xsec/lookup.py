@@ -6,17 +6,19 @@ from typing import Any
 
 from gridtool.common.errors import InputError, did_you_mean
 from gridtool.common.files import shipped
-from gridtool.tables.files import SUFFIX
-from gridtool.xsec.observables import Observable, grid_name
+from gridtool.common.settings import spelling
+from gridtool.tables.files import SUFFIX, table_name
+from gridtool.xsec.observables import Observable
 
 SQRT_S = 14000.0
 DEFAULTS = ("Z", "H")
 TOTALS = ("Z", "H", "WP", "WM")
+ORDERS = ("lo", "nlo", "nnlo", "n3lo")
 
 
 def shipped_grids() -> dict[str, Path]:
     """The grids that come with gridtool, by name."""
-    return {grid_name(path): path for path in sorted(shipped("theory/lhc").glob(f"*{SUFFIX}"))}
+    return {table_name(path): path for path in sorted(shipped("theory/lhc").glob(f"*{SUFFIX}"))}
 
 
 def shipped_name(process: str, sqrt_s: float) -> str:
@@ -32,25 +34,31 @@ def observable(
     source: str | Path | Observable,
     *,
     sqrt_s: float = SQRT_S,
-    order: int | None = None,
+    order: int | str | None = None,
     electroweak: bool = False,
 ) -> Observable:
     """The observable that `source` names. An `Observable` is returned as it is.
 
     `Z`, `H`, `WP` and `WM` are the shipped totals at `sqrt_s` (GeV). Anything else is a file or the name of a
     shipped grid, with all its bins, unless it ends in `@total`, in `@K` for bin K from 0, or in `@J-K` for
-    the total of bins J to K.
+    the total of bins J to K. `order` is one of `ORDERS`, or its place there.
     """
     if isinstance(source, Observable):
         return source
+    if (order := spelling(order, ORDERS)) not in (None, *ORDERS, *range(len(ORDERS))):
+        raise InputError(
+            f"{order!r} is not an order. Give one of {', '.join(ORDERS)}, or 0 for LO, and so on."
+        )
+    order = ORDERS.index(order) if isinstance(order, str) else order
     text, grids = str(source), shipped_grids()
     options: dict[str, Any] = {"order": order, "electroweak": electroweak}
     if text.upper() in TOTALS and not Path(text).is_file():
         process = text.upper()
         if (name := shipped_name(process, sqrt_s)) not in grids:
-            others = ", ".join(each for each in grids if each.startswith(f"{process}_")) or "none"
+            tev = (each.removeprefix(f"{process}_") for each in grids if each.startswith(f"{process}_"))
+            gev = sorted(round(1000 * float(each.removesuffix("TEV").replace("P", "."))) for each in tev)
             raise InputError(
-                f"No {process} grid ships for sqrt(s) = {sqrt_s:g} GeV, only: {others}. "
+                f"No {process} grid ships for sqrt(s) = {sqrt_s:g} GeV, only for {', '.join(map(str, gev))}. "
                 "Give one of those energies in GeV, or make a grid with `gridtool grid make`."
             )
         return Observable(grids[name], process, summed=True, **options)
@@ -69,9 +77,9 @@ def observable(
     if not path.is_file() and stem.upper() in grids:
         path = grids[stem.upper()]
     elif not path.exists():
-        hint = did_you_mean(stem, [*grids, *(TOTALS if not choice else ())])
+        known = [*(() if choice else TOTALS), *grids]
         raise InputError(
-            f"{stem} is neither a file nor a shipped grid.{hint} Give a PineAPPL file, "
-            f"or one of {', '.join([*(TOTALS if not choice else ()), *grids])}."
+            f"{stem} is neither a file nor a shipped grid.{did_you_mean(stem, known)} Give a PineAPPL file, "
+            f"or one of {', '.join(known)}. If it is a set, put it before --grid."
         )
-    return Observable(path, f"{grid_name(path)}@{choice}" if choice else None, **options)
+    return Observable(path, f"{table_name(path)}@{choice}" if choice else None, **options)

@@ -1,7 +1,7 @@
 """Cross sections of a set, with their uncertainties, ratios and correlations."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -9,8 +9,8 @@ import numpy as np
 
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
-from gridtool.common.notebook import html_table
-from gridtool.lha import ErrorModel, PDFSet, Uncertainty
+from gridtool.common.notebook import html_table, text_table
+from gridtool.lha import ErrorModel, PDFSet, Uncertainty, as_set
 from gridtool.tables.flavours import PHOTON
 from gridtool.xsec.bins import Bins
 from gridtool.xsec.coverage import Coverage
@@ -25,7 +25,7 @@ FOLDED = (
 )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class CrossSection:
     """The values `members[member, bin]` of one observable for one set, in `bins.unit`.
 
@@ -38,14 +38,14 @@ class CrossSection:
     name: str
     set: str
     orders: str
-    bins: Bins = field(repr=False)
-    members: Floats = field(repr=False)
-    errors: ErrorModel | None = field(repr=False)
-    varied: Floats | None = field(repr=False)
-    extrapolated: Floats = field(repr=False)
+    bins: Bins
+    members: Floats
+    errors: ErrorModel | None
+    varied: Floats | None
+    extrapolated: Floats
     notes: tuple[str, ...] = ()
     description: str = ""
-    separate: tuple[int, ...] = field(default=(), repr=False)
+    separate: tuple[int, ...] = ()
 
     @cached_property
     def uncertainty(self) -> Uncertainty | None:
@@ -124,7 +124,8 @@ class CrossSection:
             description="",
         )
 
-    def _repr_html_(self) -> str:
+    def _shown(self) -> tuple[str, list[str], list[tuple[str, ...]]]:
+        """A title, a header and rows."""
         columns = {key: values for key, values in self.columns().items() if np.isfinite(values).any()}
         if self.separate:
             columns = {f"member {k}": row for k, row in zip(self.separate, self.members, strict=True)}
@@ -132,7 +133,14 @@ class CrossSection:
             self.bins.labels(), *([f"{v:.6g}" for v in values] for values in columns.values()), strict=True
         )
         title = f"{self.name} for {self.set}" + (f", in {self.bins.unit}" if self.bins.unit else "")
-        return html_table(title, ["bin", *columns], rows, [self.orders, *self.notes])
+        return title, ["bin", *columns], list(rows)
+
+    def __repr__(self) -> str:
+        title, header, rows = self._shown()
+        return "\n".join([title, text_table([header, *rows]), self.orders, *self.notes])
+
+    def _repr_html_(self) -> str:
+        return html_table(*self._shown(), [self.orders, *self.notes])
 
 
 def _quotient(top: Floats, bottom: Floats) -> Floats:
@@ -144,9 +152,9 @@ def _share(part: Floats, whole: Floats) -> Floats:
     return np.divide(part, np.maximum(np.abs(whole), part), out=np.zeros_like(part), where=part > 0)
 
 
-def cross_section(pdf: PDFSet, source: Source, *, scales: bool = False) -> CrossSection:
+def cross_section(pdf: PDFSet | str | Path, source: Source, *, scales: bool = False) -> CrossSection:
     """One observable for all the members of a set; with `scales`, also its seven-point scale variation."""
-    grid = observable(source)
+    pdf, grid = as_set(pdf), observable(source)
     members, errors, notes = grid.in_bins(pdf), None, []
     try:
         errors = pdf.errors
@@ -159,11 +167,8 @@ def cross_section(pdf: PDFSet, source: Source, *, scales: bool = False) -> Cross
     varied, extrapolated = values if vary else None, _share(doubts[0], values[0])
     result = CrossSection(grid.name, pdf.name, grid.orders, grid.bins, members, errors, varied, extrapolated)
     if grid.summed:
-        result, values, doubts = (
-            result.total(),
-            *(each @ grid.bins.widths[:, None] for each in (values, doubts)),
-        )
-        result = replace(result, extrapolated=_share(doubts[0], values[0]))
+        values, doubts = (each @ grid.bins.widths[:, None] for each in (values, doubts))
+        result = replace(result.total(), extrapolated=_share(doubts[0], values[0]))
 
     notes += _range_notes(grid, pdf, _share(doubts, values)) + _content_notes(grid, pdf, result.members)
     if scales and not vary and not grid.is_table:
@@ -216,9 +221,14 @@ def _content_notes(grid: Observable, pdf: PDFSet, members: Floats) -> list[str]:
 
 
 def cross_sections(
-    pdf: PDFSet, sources: Sequence[Source] = DEFAULTS, *, sqrt_s: float = SQRT_S, scales: bool = False
+    pdf: PDFSet | str | Path,
+    sources: Source | Sequence[Source] = DEFAULTS,
+    *,
+    sqrt_s: float = SQRT_S,
+    scales: bool = False,
 ) -> list[CrossSection]:
     """Several observables: by default the Z and Higgs totals at `sqrt_s` (GeV), in pb."""
+    pdf, sources = as_set(pdf), [sources] if isinstance(sources, Source) else sources
     return [cross_section(pdf, observable(source, sqrt_s=sqrt_s), scales=scales) for source in sources]
 
 

@@ -98,10 +98,18 @@ def test_eigenvectors_are_taken_in_pairs_at_their_own_level(toy):
         extract(pdf, [2, 3])
 
 
+def test_a_sets_folder_stands_for_the_set(toy, variations, saved):
+    folder, down, up = map(saved, (toy(5), *variations), ("set", "down", "up"))
+    assert len(bundle(folder, down, up)) == 7 and len(extract(folder, [1, 2])) == 3
+    assert hessian(folder).details == hessian(load(folder)).details
+    assert len(compress(folder, 2).pdf) == 3 and len(combine([folder, folder]).pdf) == 9
+
+
 def test_what_would_make_a_wrong_error_is_refused(toy, variations):
     pdf, (down, up) = toy(5), variations
     for arguments, message in [
         ((pdf, up, up), "one member with a lower value"),
+        ((down, pdf, up), "Give the set first"),
         ((pdf, pdf, up), "one member with a lower value"),
         ((bundle(pdf, down, up), down, up), "has .as members already"),
         ((pdf, down, toy(1, alphas_mz=0.119, order_qcd=1)), "differ in perturbative order"),

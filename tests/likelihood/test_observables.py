@@ -53,7 +53,6 @@ def operands(name):
 def test_operations(name, value):
     observable = Observable("A", [[constant(1)]] * OPERATIONS[name].operands, name)
     assert observable.combine(operands(name)).item() == pytest.approx(value)
-    assert observable.is_identity == (name in ("NULL", "NONE"))
 
 
 def test_factors_concatenation_and_cuts(predicted):

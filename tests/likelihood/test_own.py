@@ -17,7 +17,7 @@ from gridtool.common.files import shipped
 from gridtool.common.settings import validate
 from gridtool.evolution import PIDS, SET_X, TheoryCard, evolve
 from gridtool.fit import read_runcard
-from gridtool.likelihood import Likelihood, Selection, load_measurement, sources
+from gridtool.likelihood import Likelihood, Selection, compare, load_measurement, sources
 from gridtool.likelihood.catalogue import commondata_folder
 from gridtool.tables import Theory
 
@@ -87,6 +87,25 @@ def test_dis_points_have_the_usual_cuts_and_the_users_rules(likelihood):
     assert old_name.data.tolist() == [0.2]
     with pytest.raises(InputError, match="Did you mean 'MINE'"):
         likelihood(MINE, rules=[{"dataset": "MINE2", "rule": "x < 0.2"}])
+
+
+def test_points_that_are_cut_are_counted_aloud(likelihood, caplog):
+    with caplog.at_level("INFO", "gridtool"):
+        likelihood(MINE)
+    assert "2 of the 4 points of MINE pass the cuts." in caplog.messages
+
+
+@pytest.mark.parametrize(
+    ("short", "whole"), [("f2", F2), (F2 | {"target": "Deuteron"}, F2 | {"target": "isoscalar"})]
+)
+def test_a_reaction_has_its_everyday_names(short, whole):
+    assert Selection(own=[MINE | {"reaction": short}]) == Selection(own=[MINE | {"reaction": whole}])
+
+
+def test_a_set_is_compared_by_name_and_printed_as_a_table(likelihood):
+    mine, name = likelihood(MINE), shipped("theory/dis-t0")
+    per_point = compare(mine, lha.load(name)).total.chi2_exp / 2
+    assert repr(compare(mine, name, name)).splitlines()[3].split()[:3] == ["total", "2", f"{per_point:.3f}"]
 
 
 def test_the_covariance_has_each_kind_of_source(likelihood):

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from gridtool import lha, xsec
+from gridtool.common.errors import InputError
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +68,21 @@ def test_the_three_outputs_agree(folder, gridtool, make_grid, with_metadata):
     assert f"{higgs['central'][0]:.6g}" in table
 
 
+def test_python_takes_what_the_command_takes_and_prints_the_value(folder):
+    (by_name,) = xsec.cross_sections(folder, "WP")
+    assert by_name.central == xsec.cross_section(lha.load(folder), "WP").central
+    assert f"{by_name.central[0]:.6g}" in repr(by_name)
+    assert xsec.observable("H", order="LO").orders == xsec.observable("H", order=0).orders
+    for order in ("next", -1):
+        with pytest.raises(InputError, match="not an order"):
+            xsec.observable("H", order=order)
+
+
+def test_a_card_in_place_of_its_grid_is_told_apart(folder, gridtool):
+    card = xsec.shipped_grids()["H_14TEV"].with_name("H_14TEV.yaml")
+    assert "gridtool grid make" in gridtool("xsec", folder, "--grid", card).stderr
+
+
 def test_chosen_members_have_values_and_no_errors(folder, gridtool):
     whole = json.loads(gridtool("xsec", "--grid", "H", folder, "--json").stdout)["results"][0]
     arguments = ("xsec", folder, "--grid=H", "--member", 3, "--member", 1)
@@ -74,7 +90,8 @@ def test_chosen_members_have_values_and_no_errors(folder, gridtool):
     (some,) = json.loads(done.stdout)["results"]
     np.testing.assert_allclose(some["members"], np.array(whole["members"])[[3, 1]])
     assert some["error_plus"] == [None] and "only some members" in done.stderr
-    assert "smooth, member 1" in gridtool(*arguments).stdout
+    table = gridtool(*arguments).stdout
+    assert "smooth, member 1" in table and "Errors are" not in table
     rows = csv.DictReader(gridtool(*arguments, "--csv").stdout.splitlines())
     assert {row["member"]: float(row["central"]) for row in rows} == pytest.approx(
         {str(number): whole["members"][number][0] for number in (3, 1)}
@@ -116,7 +133,8 @@ def test_extrapolation_is_marked_in_the_table(smooth, gridtool, tmp_path):
         ("SET --grid H_14TEV@5", "bins 0 to 4"),
         ("SET --grid H_14TEV@3-1", "bins 0 to 4"),
         ("SET --grid H_14TEV@all", "@total"),
-        ("SET --sqrt-s 13.6", "in GeV"),
+        ("SET --sqrt-s 13.6", "only for 13000, 13600, 14000"),
+        ("SET --grid Z other_set", "put it before --grid"),
         ("SET --sqrt-s 13000 --grid H_14TEV", "Leave it out"),
         ("SET --order nnlo", "reaches NLO, not NNLO"),
         ("SET --ratio H H_14TEV", "different bins"),

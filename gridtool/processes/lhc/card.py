@@ -155,10 +155,7 @@ class GridCard(Settings):
     @field_validator("scale", mode="before")
     @classmethod
     def _usable_scale(cls, value: Any) -> Any:
-        if isinstance(value, str) and (word := value.lower().replace("center", "centre")) in (
-            "mass",
-            "centre",
-        ):
+        if (word := str(value).lower().replace("center", "centre")) in ("mass", "centre"):
             return word
         with suppress(TypeError, ValueError, OverflowError):
             if LEAST_MASS <= float(value) <= 1e6:

@@ -12,10 +12,17 @@ from gridtool.processes.lhc.integration import Integral
 from gridtool.processes.lhc.partons import Process
 from gridtool.tables import read_grid
 from gridtool.tables.files import SUFFIX
-from gridtool.tables.hadronic import CARD_KEY, Layout, write_grid
+from gridtool.tables.flavours import PROTON
+from gridtool.tables.writing import CARD_KEY, Layout, write_grid
 
-_PARTICLES = {"p": 2212, "pbar": -2212}
+_PARTICLES = {"p": PROTON, "pbar": -PROTON}
 _FINAL_STATES = {"Z": "Z/gamma -> l+ l-", "W+": "W+ -> l+ nu", "W-": "W- -> l- nubar", "H": "H (heavy top)"}
+_FLOORS = {
+    "lepton_pt": "lepton pT",
+    "leading_lepton_pt": "leading lepton pT",
+    "missing_pt": "missing pT",
+    "transverse_mass": "mT",
+}
 # Each variable's label, and the same in TeX.
 _LABELS = {
     "mass": ("M", "M"),
@@ -45,14 +52,22 @@ def check_output(path: Path, force: bool) -> None:
         raise InputError(f"{path} exists. Choose another name, or add --force to replace it.")
 
 
+def _description(card: GridCard) -> str:
+    """The process, the energy and every cut."""
+    cuts, ranges = card.cuts, {"M": card.cuts.mass}
+    if card.process == "Z" and not card.bins.mass:
+        ranges["M"] = card.each_bin()[0].mass
+    ranges |= {"y": cuts.rapidity, "lepton eta": cuts.lepton_eta}
+    said = [f"{r[0]:g} < {name} < {r[1]:g}" + " GeV" * (name == "M") for name, r in ranges.items() if r]
+    said += [f"{name} > {least:g} GeV" for key, name in _FLOORS.items() if (least := getattr(cuts, key))]
+    collision = f"{' '.join(card.beams)} -> {_FINAL_STATES[card.process]} at {card.energy / 1000:g} TeV"
+    return ": ".join(filter(None, [f"{collision}, NLO QCD", ", ".join(said)]))
+
+
 def _metadata(card: GridCard, integrals: Sequence[Integral]) -> dict[str, str]:
     label, tex = _LABELS[card.bins.variable]
-    collision = f"{' '.join(card.beams)} -> {_FINAL_STATES[card.process]} at {card.energy / 1000:g} TeV"
-    least, most = card.each_bin()[0].mass
-    windowed = card.cuts.mass or (card.process == "Z" and not card.bins.mass)
-    window = f": {least:g} < M < {most:g} GeV" if windowed else ""
     return {
-        "description": card.description or f"{collision}, NLO QCD{window}",
+        "description": card.description or _description(card),
         "x1_label": label,
         "x1_label_tex": f"${tex}$",
         "x1_unit": "GeV" if card.bins.mass else "",
@@ -66,7 +81,7 @@ def _metadata(card: GridCard, integrals: Sequence[Integral]) -> dict[str, str]:
 
 
 def write(path: Path, card: GridCard, process: Process, integrals: Sequence[Integral]) -> None:
-    """Write the grid. It appears whole or not at all."""
+    """Write the grid."""
     strong, weak = process.power, process.electroweak_power
     layout = Layout(
         beams=[_PARTICLES[beam] for beam in card.beams],

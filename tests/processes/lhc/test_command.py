@@ -56,7 +56,9 @@ def test_the_description_is_that_of_what_was_calculated(make):
     assert shipped.changed(precision=0.05, seed=2).description == shipped.description
     card = shipped.changed(energy=7000, bins={"abs_y": [0, 1]}, precision=0.05)
     description = pineappl.grid.Grid.read(make(**card.model_dump()).path).metadata["description"]
-    assert description.endswith("at 7 TeV, NLO QCD: 60 < M < 120 GeV")
+    assert description.endswith(
+        "at 7 TeV, NLO QCD: 60 < M < 120 GeV, -2.4 < lepton eta < 2.4, lepton pT > 15 GeV"
+    )
 
 
 def test_a_card_saved_on_windows_reads_like_a_clean_one(tmp_path):

@@ -1,0 +1,120 @@
+"""Writing PineAPPL files: grids for two hadrons, and FK tables."""
+
+import errno
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import reduce
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pineappl
+
+from gridtool.common.arrays import Floats
+from gridtool.common.files import replacing
+from gridtool.evolution import EVOLUTION_BASIS, EVOLUTION_PIDS
+from gridtool.tables.files import opened, panics_as
+from gridtool.tables.fktable import FKTable
+from gridtool.tables.flavours import PROTON
+from gridtool.tables.stamp import versions
+
+CARD_KEY = "gridtool_grid_card"
+"""The metadata key of the card from which gridtool calculated a grid."""
+
+
+class Layout(NamedTuple):
+    """The beams' PDG codes, the orders, each channel's pairs of partons, and the bins' edges.
+
+    An order is the powers of alpha_s, alpha, ln(xi_R^2) and ln(xi_F^2).
+    """
+
+    beams: Sequence[int]
+    orders: Sequence[tuple[int, int, int, int]]
+    channels: Sequence[Sequence[tuple[int, int]]]
+    edges: Sequence[float]
+
+
+def _writing() -> AbstractContextManager[None]:
+    return panics_as(OSError(errno.EIO, "PineAPPL could not write this file"))
+
+
+def _empty_grid(
+    beams: Sequence[int],
+    orders: Sequence[tuple[int, int, int, int]],
+    channels: Sequence[Sequence[Sequence[int]]],
+    bins: Any,
+    *,
+    evolved: bool,
+) -> Any:
+    """PineAPPL's object, with no weights. One that is `evolved` is in the evolution basis, and has no mu_R."""
+    boc, interpolation, convolutions = pineappl.boc, pineappl.interpolation, pineappl.convolutions
+    scale, no_scale = boc.ScaleFuncForm.Scale(0), boc.ScaleFuncForm.NoScale(0)
+    unpolarised = convolutions.ConvType(polarized=False, time_like=False)
+    return pineappl.grid.Grid(
+        pineappl.pids.PidBasis.Evol if evolved else pineappl.pids.PidBasis.Pdg,
+        [boc.Channel([(list(partons), 1.0) for partons in channel]) for channel in channels],
+        [boc.Order(*order, 0) for order in orders],
+        bins,
+        [convolutions.Conv(unpolarised, beam) for beam in beams],
+        [interpolation.Interp(1e2, 1e8), *[interpolation.Interp(2e-7, 1.0)] * len(beams)],
+        [boc.Kinematics.Scale(0), *map(boc.Kinematics.X, range(len(beams)))],
+        boc.Scales(no_scale if evolved else scale, scale, no_scale),
+    )
+
+
+def write_grid(
+    path: Path, layout: Layout, bins: Iterable[tuple[Floats, Floats, Floats]], metadata: Mapping[str, str]
+) -> None:
+    """Write a grid whose mu_R and mu_F are one scale. PineAPPL divides each bin by its width.
+
+    Each of `bins` is `q2[scale]`, `x[node]` and `weights[order, channel, scale, x1, x2]`, which multiply f, not x f.
+    With like beams, a channel and its mirror image are stored as one.
+    """
+    flags = pineappl.grid.GridOptFlag
+    with _writing():
+        edges = pineappl.boc.BinsWithFillLimits.from_fill_limits(list(layout.edges))
+        grid = _empty_grid(layout.beams, layout.orders, layout.channels, edges, evolved=False)
+        for bin_, (q2, x, weights) in enumerate(bins):
+            nodes = [q2.tolist(), x.tolist(), x.tolist()]
+            for order, channel in np.argwhere(weights.any(axis=(2, 3, 4))).tolist():
+                subgrid = pineappl.subgrid.ImportSubgridV1(weights[order, channel], nodes)
+                grid.set_subgrid(order, bin_, channel, subgrid.into())
+        grid.optimize_using([flags.SymmetrizeChannels, flags.OptimizeSubgridType, flags.StripEmptyChannels])
+        for key, value in {**metadata, **versions()}.items():
+            grid.set_metadata(key, value)
+        grid.write_lz4(path)
+
+
+def _bins(source: Path | Mapping[str, Floats]) -> tuple[Any, Floats, dict[str, str]]:
+    """PineAPPL's bins, their normalisations, and the metadata that goes with them."""
+    if isinstance(source, Path):
+        with opened(source) as original:
+            return original.bwfl(), original.bin_normalizations(), original.metadata
+    limits = [[(value, value) for value in point] for point in np.column_stack([*source.values()]).tolist()]
+    ones = np.ones(len(limits))
+    labels = {f"x{axis}_label": label for axis, label in enumerate(source, 1)}
+    return pineappl.boc.BinsWithFillLimits.from_limits_and_normalizations(limits, ones.tolist()), ones, labels
+
+
+def write_table(
+    table: FKTable, q0: float, path: Path, source: Path | Mapping[str, Floats], metadata: Mapping[str, str]
+) -> None:
+    """Write a table at `q0` as a PineAPPL FK table.
+
+    `source` is a grid file, whose bins and metadata it takes, or the bins' `kinematics[variable][bin]`.
+    """
+    bins, normalisations, inherited = _bins(source)
+    beams = table.channels.shape[1]
+    codes = np.array([EVOLUTION_PIDS[EVOLUTION_BASIS.index(name)] for name in table.flavours])[table.channels]
+    nodes = [[q0**2], *[table.x.tolist()] * beams]
+    x_factors = reduce(np.multiply.outer, [table.x] * beams)
+    with replacing(path) as scratch, _writing():
+        grid = _empty_grid([PROTON] * beams, [(0, 0, 0, 0)], codes[:, None].tolist(), bins, evolved=True)
+        for bin_, normalisation in enumerate(normalisations):
+            weights = table.weights[bin_, :, None] * (x_factors * normalisation)
+            for channel in np.flatnonzero(weights.reshape(len(weights), -1).any(axis=1)):
+                subgrid = pineappl.subgrid.ImportSubgridV1(weights[channel], nodes)
+                grid.set_subgrid(0, bin_, channel, subgrid.into())
+        for key, value in {**inherited, **metadata, **versions()}.items():
+            grid.set_metadata(key, value)
+        pineappl.fk_table.FkTable(grid).write_lz4(scratch)
