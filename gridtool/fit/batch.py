@@ -47,10 +47,11 @@ class Batch:
         shape = len(network.flavours), len(sampling.x)
         with tf.device(name):
             self._objective = Objective(problem)
-            stepper = Stepper(problem, self._objective)
         self.features = self._objective.features
         size = sum(np.size(array) for array in tf.nest.flatten(self._prepare((1, 0))))
         self.device = sized(name, share, 4 * _COPIES * (size + self._objective.products))
+        with tf.device(name):
+            stepper = Stepper(problem, self._objective, _LONGEST_STRETCH if self.device.fixed_loop else None)
 
         def anchor(weights: tf.Tensor, envelope: tf.Tensor, targets: Targets) -> Anchor:
             xf = network.xf(network.layers(weights), sampling, envelope)

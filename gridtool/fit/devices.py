@@ -12,11 +12,15 @@ _SHARE_OF_MEMORY = 0.5
 
 
 class Device(NamedTuple):
-    """`batch` replicas train at once on the device, and the compiled loop steps a `tile` of them together."""
+    """`batch` replicas train at once on the device, and the compiled loop steps a `tile` of them together.
+
+    A card has a `fixed_loop`: XLA would otherwise ask it after every epoch whether the stretch is over.
+    """
 
     name: str
     batch: int
     tile: int
+    fixed_loop: bool
 
 
 def device_names() -> list[str]:
@@ -28,9 +32,9 @@ def device_names() -> list[str]:
 def sized(name: str, replicas: int, bytes_per_replica: int) -> Device:
     """The device with the batch that suits it, for a share of about `replicas`."""
     if "GPU" not in name:
-        return Device(name, BATCH, _CPU_TILE)
+        return Device(name, BATCH, _CPU_TILE, fixed_loop=False)
     batch = card_batch(_memory(name), replicas, bytes_per_replica)
-    return Device(name, batch, batch)
+    return Device(name, batch, batch, fixed_loop=True)
 
 
 def card_batch(memory: int, replicas: int, bytes_per_replica: int) -> int:

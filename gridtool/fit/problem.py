@@ -1,5 +1,6 @@
 """What a fit is given: the likelihood with its t0, the parametrisation, and each replica's random draws."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from gridtool.likelihood.observables import nodes
 
 # The tables' knots, and a few more down to 1e-9, where the sum rules begin.
 _SUM_RULE_KNOTS = np.concatenate([np.geomspace(1e-9, TABLE_X[0], 7)[:-1], TABLE_X])
+_VETOED = 0.03  # The usual share of replicas.
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,14 @@ class Problem:
     def _noise(self) -> Covariance | None:
         kind = self.runcard.training.pseudodata
         return None if kind == "none" else self.covariance if kind == "t0" else self.likelihood.covariance()
+
+    def spares(self, replicas: int) -> int:
+        """How many to train alongside `replicas`, so that a fit seldom waits for replacements at its end.
+
+        With several fits there are none: which fit the next replica belongs to is not known until then.
+        """
+        expected = _VETOED * replicas
+        return int(expected + 2 * math.sqrt(expected)) if len(self.data) == 1 else 0
 
     def draw(self, replica: int, fit: int = 0) -> Draw:
         """A replica's draws about the data of `fit`. They depend on its number, from 1, and the seeds alone."""

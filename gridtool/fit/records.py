@@ -44,7 +44,7 @@ class TuningStep:
 
 @dataclass(frozen=True)
 class Summary:
-    """`chi2_exp` and `chi2_t0` are member 0's totals to the central data. The rest count every replica trained."""
+    """`chi2_exp` and `chi2_t0` are member 0's totals to the central data. Epochs include vetoed replicas'."""
 
     replicas: int
     vetoed: int

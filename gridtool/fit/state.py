@@ -97,7 +97,7 @@ def save_checkpoint(path: Path, replicas: Replicas, seconds: float) -> None:
 
 def load_checkpoint(path: Path) -> tuple[Replicas, float] | None:
     """What `save_checkpoint` stored, or None if that is missing or damaged."""
-    if (arrays := load_arrays(path)) is None:
+    if (arrays := load_arrays(path)) is None or not {*_NAMES, "seconds"} <= set(arrays):
         return None
     state, anchor = ([arrays[name] for name in part._fields] for part in (State, Anchor))
     rest = (arrays[name] for name in Replicas._fields[2:])

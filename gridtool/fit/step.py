@@ -14,12 +14,15 @@ from gridtool.fit.stopping import choose, judge
 
 
 class Stepper:
-    """Runs epochs against the local model of the chi2, with hadronic bins to first order about the anchor."""
+    """Runs epochs against the local model of the chi2, with hadronic bins to first order about the anchor.
 
-    def __init__(self, problem: Problem, objective: Objective) -> None:
+    With a `length`, the loop always takes that many steps, and replicas that have had their epochs stand still.
+    """
+
+    def __init__(self, problem: Problem, objective: Objective, length: int | None) -> None:
         self.network, self.sampling, self.objective = problem.parametrisation, problem.sampling, objective
         self._coordinates = len(self.network.flavours) * len(self.sampling.x)
-        self.training = problem.runcard.training
+        self.training, self._length = problem.runcard.training, length
         self.constraints = Constraints(problem.likelihood, self.training)
         observables = [*objective.bent, *self.constraints.observables]
         self.predictor = Predictor(observables, self.network.flavours, self.sampling) if observables else None
@@ -45,7 +48,8 @@ class Stepper:
             return done + 1, self._descend(state, running & ~state.stopped, gradients), chi2
 
         # The last pass moves no replica: it gives the chi2 where they have arrived.
-        passes, start = tf.reduce_max(epochs) + 1, (0, _map_weights(self.network.layers, state), anchor.chi2)
+        passes = (self._length or tf.reduce_max(epochs)) + 1
+        start = 0, _map_weights(self.network.layers, state), anchor.chi2
         _, state, chi2 = tf.while_loop(lambda done, *_: done < passes, epoch, start, parallel_iterations=1)
         return _map_weights(self.network.flatten, state), chi2
 

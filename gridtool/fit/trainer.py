@@ -21,8 +21,14 @@ class Trainer:
         # By default, recent GPUs multiply matrices to three digits, which the data's precision does not allow.
         tf.config.experimental.enable_tensor_float_32_execution(False)
         self.problem, names = problem, device_names()
-        share = math.ceil(problem.runcard.replicas * len(problem.data) / len(names))
+        wanted = problem.runcard.replicas
+        share = math.ceil((wanted * len(problem.data) + problem.spares(wanted)) / len(names))
         self.batches = [Batch(problem, name, share, jit_compile) for name in names]
+
+    @property
+    def room(self) -> int:
+        """How many replicas train at once."""
+        return sum(batch.device.batch for batch in self.batches)
 
     def extend(self, replicas: Replicas | None, fits: Sequence[int]) -> Replicas:
         """`replicas`, followed by a new one at its starting point for each entry of `fits`."""

@@ -15,6 +15,7 @@ from gridtool import lha
 from gridtool.common.errors import InputError
 from gridtool.evolution import PIDS, SET_X, TheoryCard, evolve
 from gridtool.fit import Runcard, ensemble, fit, fitting, read_fit, vetoes
+from gridtool.fit.problem import Problem
 from gridtool.fit.run import Run
 from gridtool.fit.settings import DEFAULT_T0
 from gridtool.fit.trainer import Trainer
@@ -178,6 +179,27 @@ def test_replacements_are_the_same_however_often_the_fit_is_interrupted(runcard,
     resumed = fit(runcard, output=tmp_path / "b" / "set")
     assert members(resumed.folder) == members(whole.folder)
     assert resumed.summary.replica_epochs == whole.summary.replica_epochs
+
+
+@pytest.mark.parametrize(("struck", "most"), [(0, 5), (2, 5), (3, 8)])
+def test_spare_replicas_count_only_where_vetoes_call_for_them(small_problem, monkeypatch, struck, most):
+    def round_(self, replicas):
+        """The first replica is the slowest, and the fifth the next slowest."""
+        replicas.rounds[:] += 1
+        replicas.state.stopped[:] = replicas.rounds >= np.choose(
+            replicas.number - 1, [3, 1, 1, 1, 9, 1, 1, 1]
+        )
+
+    monkeypatch.setattr(Trainer, "round", round_)
+    monkeypatch.setattr(Problem, "spares", lambda *_: 2)
+    monkeypatch.setattr(vetoes, "veto", lambda passed, *_: ["out" * (k < struck) for k in range(len(passed))])
+    monkeypatch.setattr(vetoes, "strays", lambda chi2, *_: np.zeros(len(chi2), bool))
+    saved = []
+    done = ensemble.train(small_problem(), checkpoint=lambda replicas, _: saved.append(replicas))
+    assert [record.member for record in done.records] == [None] * struck + [1, 2, 3]
+    assert max(len(each.number) for each in saved) == most
+    assert saved[-1].state.stopped.tolist() == [True] * (3 + struck)
+    assert done.replicas.rounds[0] == (9 if struck else 3)
 
 
 def test_a_finished_fit_is_kept(copied, fitted, runcard, gridtool):

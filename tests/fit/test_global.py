@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 from gridtool.evolution import EVOLUTION_BASIS
-from gridtool.fit.ensemble import _assess
+from gridtool.fit.assessment import assess
 from gridtool.fit.flavours import embedding
 from gridtool.fit.predictor import Predictor
 from gridtool.fit.trainer import Trainer
@@ -56,7 +56,7 @@ def test_the_model_gives_the_exact_chi2_and_positivity_at_each_best_epoch(global
     while replicas.state.stopped.sum() < 14:
         global_trainer.round(replicas)
     rows = np.flatnonzero(replicas.state.best_epoch >= 0)
-    exact = [record.chi2_validation for record in _assess(global_problem, replicas, rows)]
+    exact = [record.chi2_validation for record in assess(global_problem, replicas, rows)]
     misses = np.abs(exact - replicas.state.best_chi2[rows])
     # In units of chi2, which is about 1,700 and jumps by tens between epochs.
     assert len(rows) >= 12 and np.median(misses) < 0.3 and misses.max() < 5

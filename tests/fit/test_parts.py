@@ -7,8 +7,8 @@ import tensorflow as tf
 from scipy.integrate import quad
 
 from gridtool.fit import ReplicaRecord, vetoes
+from gridtool.fit.assessment import judged
 from gridtool.fit.constraints import multipliers
-from gridtool.fit.ensemble import _judged
 from gridtool.fit.flavours import FITTED
 from gridtool.fit.optimisers import OPTIMISERS, clip
 from gridtool.fit.parametrisation import Parametrisation
@@ -154,9 +154,9 @@ def test_strays_that_hide_from_the_mean_and_variance_are_vetoed(count, far):
     records = [
         ReplicaRecord(k + 1, *[0] * 7, chi2[fit, k], *figures, fit=fit) for fit, k in np.ndindex(chi2.shape)
     ]
-    judged = _judged(records, count)
-    assert [(r.fit, r.replica - 1, r.veto) for r in judged if r.veto] == [(0, k, vetoes.STRAY) for k in far]
-    assert [(r.fit, r.replica) for r in judged if r.member == count] == [(0, count + len(far)), (1, count)]
+    verdicts = judged(records, count)
+    assert [(r.fit, r.replica - 1, r.veto) for r in verdicts if r.veto] == [(0, k, vetoes.STRAY) for k in far]
+    assert [(r.fit, r.replica) for r in verdicts if r.member == count] == [(0, count + len(far)), (1, count)]
 
 
 def test_arc_length_of_a_parabola():

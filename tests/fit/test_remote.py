@@ -3,7 +3,6 @@
 import threading
 import time
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,6 +15,8 @@ from gridtool.workers import Lost, jobs
 
 class Counting:
     """Each turn is one epoch, and replica n needs `length(n)` of them."""
+
+    room = 128
 
     def __init__(self, names, length, before=lambda worker, replicas: None):
         self.present, self.length, self.before, self.turns = list(names), length, before, []
@@ -32,7 +33,7 @@ class Counting:
         replicas.rounds[running] += 1
         state.best_epoch[:] = state.epoch
         state.stopped[:] = state.epoch >= np.array([self.length(n) for n in replicas.number])
-        return replicas
+        return replicas, self.room
 
 
 @pytest.fixture(scope="module")
@@ -62,23 +63,12 @@ def test_no_epoch_is_run_twice_and_stragglers_are_shared(local):
     assert long["b"] > 0.25 * long.total()
 
 
-def test_replacements_have_been_trained_ahead(local):
-    trainer, replicas = trained(local, Counting("ab", lambda n: 30 if n <= 40 else 5))
-    assert len(replicas.number) == 40
-    more = trainer.extend(replicas, [0] * 4)
-    assert more.state.stopped[40:].tolist() == [True, True, False, False]
-    expected = local.extend(local.extend(None, [0] * 40), [0] * 4)
-    assert np.array_equal(more.number, expected.number) and np.array_equal(more.exponents, expected.exponents)
-    assert np.array_equal(more.state.weights, expected.state.weights)
-    assert finish(trainer, more).state.epoch[40:].tolist() == [5] * 4
-
-
-def test_several_fits_get_their_own_replacements(local):
-    data = local.problem.likelihood.data
-    several = Trainer(replace(local.problem, centres=np.stack([data, 1.01 * data])))
-    trainer, replicas = trained(several, Counting("ab", lambda n: 2), [0] * 40 + [1] * 40)
-    more = finish(trainer, trainer.extend(replicas, [1]))
-    assert (more.number[-1], more.fit[-1], more.state.epoch[-1]) == (81, 1, 2)
+@pytest.mark.parametrize("room", [128, 1024])
+def test_a_worker_gets_as_many_as_it_has_room_for(local, room):
+    workers = Counting("a", lambda n: 3)
+    workers.room = room
+    trained(local, workers, [0] * 200)
+    assert max(len(numbers) for _, numbers in workers.turns) == min(room, 200)
 
 
 def test_workers_come_and_go(local):

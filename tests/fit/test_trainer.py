@@ -10,7 +10,7 @@ import pytest
 import tensorflow as tf
 
 from gridtool.evolution import EVOLUTION_BASIS
-from gridtool.fit import devices, stretches
+from gridtool.fit import batch, devices, stretches
 from gridtool.fit.flavours import embedding
 from gridtool.fit.trainer import Trainer
 from gridtool.likelihood import predict
@@ -161,7 +161,18 @@ def test_two_devices_share_the_replicas(trainer, small_problem):
 def test_a_card_gets_the_batch_that_its_memory_holds(monkeypatch):
     assert devices._memory("/device:CPU:0") > 0
     monkeypatch.setattr(devices, "_memory", lambda name: 10**9)
-    assert devices.sized("/device:GPU:1", 250, 5 * 10**6) == ("/device:GPU:1", 84, 84)
+    assert devices.sized("/device:GPU:1", 250, 5 * 10**6) == ("/device:GPU:1", 84, 84, True)
+
+
+def test_the_loop_of_a_card_has_a_known_length_and_the_same_result(trainer, monkeypatch):
+    monkeypatch.setattr(batch, "sized", lambda name, *_: devices.Device(name, 3, 3, fixed_loop=True))
+    card = Trainer(trainer.problem)
+    np.testing.assert_allclose(*(first_steps(t, 3).state.weights for t in (card, trainer)), atol=5e-6)
+    replicas, (own,) = first_steps(card, 3), card.batches
+    inputs = replicas.state, replicas.stretch, replicas.anchor, own._curvature, own._envelope
+    program = own.advance.experimental_get_compiler_ir(*inputs)(stage="optimized_hlo")
+    loops = [line for line in program.splitlines() if " while(" in line]
+    assert loops and all("known_trip_count" in line for line in loops)
 
 
 def test_without_stopping_the_validation_data_are_never_seen(small_problem):
