@@ -143,12 +143,7 @@ def test_a_comparison_resumes_and_refuses_other_settings(compared, card, gridtoo
         ("fit", card(), "-o", folder / "hmc"): "holds a set already",
         ("fit", "--method", "hmc", "--epochs", 5, "-o", tmp_path / "new"): "--epochs has no effect",
         ("methods", card(), "--toy", "-o", tmp_path / "new"): "RUNCARD",
-        (
-            "methods",
-            card(live=27),
-            "-o",
-            tmp_path / "new",
-        ): "methods.live: too few live points for 2 parameters. Give 28",
+        ("methods", card(live=27), "-o", tmp_path / "new"): "for 2 parameters. Give 28 or more",
     }.items():
         done = gridtool(*command)
         assert done.exit_code == 2 and message in done.stderr
