@@ -32,7 +32,7 @@ from gridtool.xsec import DEFAULTS, SQRT_S
     multiple=True,
     default=(1.0, 9.0),
     metavar="RISE",
-    help="A contour, by its chi2 above the minimum; repeat for more. That of member 0's chi2 is always added.",
+    help="A contour, by its chi2 above the minimum; repeat for more. That of member 0's chi2 is added.",
 )
 @_ensembles.report
 @_ensembles.seed

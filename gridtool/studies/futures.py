@@ -49,6 +49,10 @@ class FutureResult:
 
     def with_replicas(self, count: int) -> UnseenChi2:
         """The total that the first `count` replicas give."""
+        if not 1 <= count <= len(self.predictions):
+            raise InputError(
+                f"{self.fit.folder} has {len(self.predictions)} replicas. Ask for 1 to that many, not {count}."
+            )
         return unseen_chi2(self.unseen.covariance(), self.unseen.data, self.predictions[:count])
 
     @property

@@ -12,7 +12,7 @@ from gridtool.common.files import shipped
 from gridtool.fit import Runcard, read_runcard
 from gridtool.fit.settings import DEFAULT_T0
 from gridtool.likelihood import Likelihood
-from gridtool.studies.futures import divide
+from gridtool.studies.futures import divide, future
 
 LATER = [{"dataset": f"HERA_{name}_EP-SIGMARED", "variant": "legacy"} for name in ("NC_300GEV", "CC_318GEV")]
 CONSTRAINTS = {"positivity": [], "integrability": []}
@@ -66,6 +66,12 @@ def test_unseen_data_are_scored_from_the_written_set(tmp_path, gridtool):
     assert found["experiments"]["HERA"]["chi2_exp_pdf"] == found["chi2_exp_pdf"]
     assert "5 replicas are too few" in found["warnings"][0]
     assert "with the experimental covariance" in (tmp_path / "past" / "report.html").read_text()
+
+    again = future(runcard, output=tmp_path / "past")
+    assert again.with_replicas(5) == again.total != again.with_replicas(4)
+    for count in (-1, 0, 6):
+        with pytest.raises(InputError, match="has 5 replicas"):
+            again.with_replicas(count)
 
     other = gridtool("future", runcard, "-o", tmp_path / "past", "--hold-out", "HERA_CC_*")
     assert other.exit_code == 2 and "differs in data and theory" in other.stderr

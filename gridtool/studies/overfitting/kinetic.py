@@ -78,8 +78,9 @@ def kinetic_energy(
     for name, given, low, high in (("x", points, first, last), ("Q", np.array([scale]), lowest, highest)):
         inside = (given >= low * (1 - _ROUNDING)) & (given <= high * (1 + _ROUNDING))
         if not (inside.all() and len(given)):
+            found = f"{given[~inside][0]:g}" if len(given) else "an empty list"
             raise InputError(
-                f"{pdf.name} covers {name} = {low:g} to {high:g}, not {given[~inside][:1].tolist()}. "
+                f"{pdf.name} covers {name} = {low:g} to {high:g}, not {found}. "
                 "Ask for the kinetic energy within that range."
             )
     below, above = ((points * np.exp(side * _STEP)).clip(first, last) for side in (-1, 1))

@@ -18,6 +18,7 @@ Length = Annotated[Positive, Field(ge=1)]
 
 _STARTS = {"runcard", "baseline"}
 _PATHS = {*_STARTS, "theory"}
+_ONLY_IN_RUNCARDS = {"data", "training", "network", "dataset_inputs"}
 
 
 class Scan(Settings):
@@ -102,7 +103,7 @@ def read_card(path: str | Path | None = None) -> StudyCard:
     if path is None:
         return StudyCard()
     keys = read_yaml(path := Path(path))
-    if isinstance(keys, dict) and keys.keys() & {"data", "training", "network", "dataset_inputs"}:
+    if isinstance(keys, dict) and _ONLY_IN_RUNCARDS & {str(key).lower() for key in keys}:
         raise InputError(f"{path} is a fit's runcard, not a study's card. Give it with --runcard.")
     card = validate(StudyCard, {} if keys is None else keys, path)
     located = {

@@ -45,12 +45,12 @@ def hopscotch_study(
     """
     card = card if isinstance(card, StudyCard) else read_card(card)
     card = card.override(runcard=runcard, baseline=baseline, theory=theory, seed=seed)
+    check_cluster(scheduler)
     output = Path(output)
     given = None if card.baseline is None else _given_baseline(card, output)
     settings = given.runcard if given else read_runcard(card.runcard).override(theory=card.theory)
     settings = settings.override(replicas=None if given else card.replicas, seed=None if given else card.seed)
     _check(card, settings)
-    check_cluster(scheduler)
 
     with StudyFolder.opened(output, KIND, _identity(card, settings, given), force) as study:
         if given is None:

@@ -168,7 +168,7 @@ def test_the_shipped_card_is_the_default():
         ("longer: {replicas: 100000}", [], "longer.replicas"),
         ("larger_sample: 100000", [], "larger_sample"),
         ("hopscotch: {pdfs: 10000}", [], "hopscotch.pdfs"),
-        ("training: {epochs: 10}", [], "Give it with --runcard"),
+        ("Training: {epochs: 10}", [], "Give it with --runcard"),
         ("{runcard: a.yml, baseline: b}", [], "not both"),
         ("", ["--baseline", DEFAULT_T0], "has no run/ folder"),
         ("", ["--theory", "nowhere"], "nowhere"),
