@@ -6,7 +6,7 @@ They are compared in every prediction and in both totals.
 import numpy as np
 from harness import Row, case, difference, empty_cache, gridtool, offline, peer, programs
 
-from gridtool.common.settings import read_yaml
+from gridtool.common.documents import read_yaml
 
 VALIDPHYS = """
 import numpy as np

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from harness import Row, case, difference, loaded, offline, peer, programs, scaled, timed
 
-from gridtool.common.settings import read_yaml
+from gridtool.common.documents import read_yaml
 from gridtool.fit import read_runcard
 from gridtool.lha import write
 from gridtool.likelihood import Likelihood

@@ -18,7 +18,7 @@ from pathlib import Path
 import yaml
 
 from gridtool.common.cache import digest, file_digest
-from gridtool.common.settings import read_yaml
+from gridtool.common.documents import read_yaml
 from gridtool.lha import find
 
 _URL_LISTS = ("fit", "hyperscan", "theory", "eko", "photon_qed", "lhapdf", "nnpdf_pdfs")

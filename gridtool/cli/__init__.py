@@ -49,6 +49,11 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             raise _BadInput(str(error)) from None
+        except KeyboardInterrupt:
+            click.echo(
+                "\nA fit, a study or a theory's build resumes when you run the same command again.", err=True
+            )
+            raise
         except BrokenPipeError:
             raise
         except OSError as error:

@@ -30,4 +30,4 @@ def command(
     if as_json:
         _shared.print_json({"set": str(folder), "members": len(pdf), "q0": pdf.blocks[0].q[0]})
     else:
-        click.echo(f"Wrote {folder}: {len(pdf)} members. {pdf.metadata.description}.")
+        click.echo(f"Wrote {folder}: {len(pdf)} member{'s' * (len(pdf) > 1)}. {pdf.metadata.description}.")

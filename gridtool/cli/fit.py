@@ -66,7 +66,8 @@ def command(method: str, **options: Any) -> None:
     """Fit neural-network replicas, or a functional form, to data, and write an LHAPDF6 set.
 
     RUNCARD is in gridtool's form or n3fit's; without one, the world's DIS data are fitted with the tables that ship.
-    Run the same command again to resume a fit that was stopped. A result that is not sound exits with 1.
+    Run the same command again to resume a fit that was stopped.
+    A functional form whose method was not sound exits with 1.
     """
     if method == "network":
         _fit_network(**options)

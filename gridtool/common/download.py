@@ -84,7 +84,7 @@ def fetch(
         _require_free(target, force)
         if target.is_symlink() or target.is_file():
             target.unlink()
-        swap_folder(new, target, lambda _: True)
+        swap_folder(new, target)
     return Download(target, url, found)
 
 

@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -78,14 +78,14 @@ def scratch_folder(folder: Path) -> Iterator[Path]:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-def swap_folder(new: Path, folder: Path, is_ours: Callable[[str], bool]) -> None:
+def swap_folder(new: Path, folder: Path, own_files: Callable[[Path], Iterable[Path]] = Path.iterdir) -> None:
     """Put `new`, from the same disk, in the place of `folder`, whose other files move into it.
 
-    Those for whose names `is_ours` holds are removed, last of all; so is an emptied `.NAME.new` around `new`.
+    Its `own_files`, at any depth, are removed, last of all; so is an emptied `.NAME.new` around `new`.
     """
     with claimed(folder := folder.resolve()):
         if folder.exists():
-            ours = [path.name for path in folder.iterdir() if is_ours(path.name)]
+            ours = [str(path.relative_to(folder)) for path in own_files(folder)]
             try:
                 (new / _REPLACED).write_text(json.dumps(ours))
                 folder.rename(_beside(folder, "set-aside"))
@@ -105,14 +105,20 @@ def discard(folder: Path, owner: Path) -> None:
     shutil.rmtree(folder.rename(_beside(owner, "discarded")))
 
 
+def _others(folder: Path, ours: set[Path]) -> Iterator[Path]:
+    """What `folder` holds besides `ours`. A folder in it comes whole, unless some of `ours` are inside."""
+    for path in set(folder.iterdir()) - ours:
+        shared = path.is_dir() and not path.is_symlink() and any(path in own.parents for own in ours)
+        yield from _others(path, ours) if shared else [path]
+
+
 def _settle(folder: Path) -> None:
     """Put the old folder back if the new one has not arrived; otherwise take from it what is to be kept."""
     old, note = _beside(folder, "set-aside"), folder / _REPLACED
     shutil.rmtree(_beside(folder, "discarded"), ignore_errors=True)
     if old.exists() and note.exists():
-        replaced = set(json.loads(note.read_bytes()))
-        for path in [path for path in old.iterdir() if path.name not in replaced]:
-            target = folder / path.name
+        for path in list(_others(old, {old / name for name in json.loads(note.read_bytes())})):
+            (target := folder / path.relative_to(old)).parent.mkdir(parents=True, exist_ok=True)
             while os.path.lexists(target):
                 target = target.with_name(f"{target.name}.old")
             path.rename(target)

@@ -7,10 +7,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic.fields import FieldInfo
 
-from gridtool.common.documents import read_yaml
 from gridtool.common.errors import InputError, did_you_mean
-
-__all__ = ["Settings", "read_yaml", "respelled", "spelling", "validate"]
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -51,6 +48,15 @@ def _choices(model: type[BaseModel]) -> dict[str, tuple[object, ...]]:
     return {key: _words(field.annotation) for key, field in named.items()}
 
 
+def _remedy(model: type[BaseModel], key: str) -> str:
+    """What to do about a key that `model` does not have."""
+    for name, field in model.model_fields.items():
+        if isinstance(field.default, BaseModel) and key in _choices(type(field.default)):
+            return f" It goes under '{name}'."
+    known = sorted(_choices(model))
+    return did_you_mean(key, known) or f" Known: {', '.join(known)}."
+
+
 def _may_be_empty(field: FieldInfo | None) -> bool:
     """Whether a key with no value stands for its default: a section, a list or free text, but no number or choice."""
     return field is not None and (
@@ -80,8 +86,7 @@ class Settings(BaseModel):
         known, kept = _choices(cls), {}
         for key, value in respelled(data, known).items():
             if key not in known:
-                remedy = did_you_mean(str(key), sorted(known)) or f" Known: {', '.join(sorted(known))}."
-                raise ValueError(f"unknown key '{key}'.{remedy}")
+                raise ValueError(f"unknown key '{key}'.{_remedy(cls, str(key))}")
             if known[key] and isinstance(value, list | tuple):
                 kept[key] = [spelling(each, known[key]) for each in value]
             elif value is not None or not _may_be_empty(cls.model_fields.get(key)):

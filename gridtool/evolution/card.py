@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
+from gridtool.common.documents import read_yaml
 from gridtool.common.errors import InputError
 from gridtool.common.files import shipped
-from gridtool.common.settings import Settings, read_yaml, respelled, spelling, validate
+from gridtool.common.settings import Settings, respelled, spelling, validate
 
 _SHIPPED = ("lo", "nlo", "nnlo")
 

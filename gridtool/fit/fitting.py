@@ -13,7 +13,7 @@ from gridtool.fit.run import Run
 from gridtool.fit.runcard import read_runcard
 from gridtool.fit.settings import Runcard
 from gridtool.fit.vetoes import HopelessFit
-from gridtool.lha import PDFSet, Provenance, check_output, load, staging_folder, swap_in, write
+from gridtool.lha import PDFSet, Provenance, check_output, staging_folder, swap_in, write
 from gridtool.lha.output import set_name
 from gridtool.likelihood import Likelihood
 from gridtool.workers import check_cluster
@@ -49,7 +49,7 @@ def fit(
     if not run.finished:
         check_cluster(scheduler)
 
-    t0 = load(source, members=[0]) if (source := runcard.t0_set()) else None
+    t0 = runcard.t0_member()
     likelihood = Likelihood(runcard.data, runcard.theory_folder())
     inputs = {"data and theory": likelihood.digest} | ({"t0 set": t0.digest()} if t0 else {})
     _require_same_settings(run, runcard, inputs)

@@ -18,6 +18,7 @@ from gridtool.fit.predictor import Predictor
 from gridtool.fit.problem import Problem
 from gridtool.fit.splits import HeldOut, chi2_matrices, chi2_parts
 from gridtool.fit.state import Anchor
+from gridtool.fit.stopping import choose
 
 _MOVE = 0.01  # A typical move between anchors, as a fraction of the prefactor.
 _NEGLIGIBLE_CHI2 = 1e-4  # Directions in which such a move costs less have no curvature in the model.
@@ -100,8 +101,7 @@ class Objective:
             tape.watch(bins)
             predictions = self._predictor.combine(bins)
             rotated = self._splitter.rotate(predictions - targets.data, self._matrices)
-            training, validation = chi2_parts(rotated, targets.held_out)
-            parts = (training, tf.where(targets.validates, validation, training))
+            parts = chi2_parts(rotated, targets.held_out)
 
         def gradient(part: tf.Tensor) -> tf.Tensor:
             slopes = tape.gradient(part, predictions)
@@ -111,7 +111,11 @@ class Objective:
             return tf.concat([in_xf, tf.gather(slopes, self._bent_points, axis=1)], axis=1)
 
         features = tf.concat([xf, tf.gather(predictions, self._bent_points, axis=1)], axis=1)
-        return Anchor(features, tf.stack(parts, axis=1), tf.stack([gradient(part) for part in parts], axis=1))
+        chi2, gradients = (
+            tf.stack([training, choose(targets.validates, validation, training)], axis=1)
+            for training, validation in (parts, map(gradient, parts))
+        )
+        return Anchor(features, chi2, gradients)
 
     def model(self, features: tf.Tensor, anchor: Anchor, curvature: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The model's `chi2[replica, part]`, and the gradient `[replica, feature]` of the training part."""

@@ -9,6 +9,7 @@ import tensorflow as tf
 from scipy.special import ndtr, ndtri
 
 from gridtool.common.arrays import Floats, Ints
+from gridtool.common.quadrature import gauss
 from gridtool.evolution import SET_X, interpolation_weights
 from gridtool.fit.flavours import FITTED
 from gridtool.fit.settings import Network
@@ -46,12 +47,11 @@ class Sampling:
     @cached_property
     def _quadrature(self) -> tuple[Floats, Floats]:
         """Gauss points in ln x, and the weights `[point, x]` that integrate the interpolated network."""
-        nodes, weights = np.polynomial.legendre.leggauss(_GAUSS_POINTS)
-        lower, width = np.log(self.knots[:-1, None]), np.diff(np.log(self.knots))[:, None]
-        points = np.exp(lower + width * (nodes + 1) / 2).ravel()
+        logs, weights = gauss(np.log(self.knots), _GAUSS_POINTS)
+        points = np.exp(logs)
         spread = np.zeros((len(points), len(self.x)))
         spread[:, self.index(self.knots)] = interpolation_weights(self.knots, points)
-        return points, (width * weights / 2).reshape(-1, 1) * spread
+        return points, weights[:, None] * spread
 
     def envelope(self, exponents: Floats) -> Floats:
         """`[replica, 2, flavour, x]`: the prefactor, and the weights of the network in each flavour's sum rule."""

@@ -155,6 +155,6 @@ def _sources(targets: Ints, count: int) -> Ints:
 
 
 def _summed(pieces: Sequence[tf.Tensor], sources: Ints) -> tf.Tensor:
-    """Add the columns of `pieces`, end to end, into their targets. Gathering is faster than scattering."""
-    padded = tf.pad(tf.concat(pieces, axis=1), [[0, 0], [0, 1]])
-    return tf.reduce_sum(tf.gather(padded, sources, axis=1), axis=1)
+    """Add the columns of `pieces`, end to end, into their targets. Gathering rows is the fastest way."""
+    padded = tf.pad(tf.transpose(tf.concat(pieces, axis=1)), [[0, 1], [0, 0]])
+    return tf.transpose(tf.reduce_sum(tf.gather(padded, sources), axis=0))

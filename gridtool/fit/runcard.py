@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
-from gridtool.common.settings import read_yaml, validate
+from gridtool.common.documents import read_yaml
+from gridtool.common.errors import InputError
+from gridtool.common.settings import validate
 from gridtool.fit.n3fit import N3fitRuncard
 from gridtool.fit.settings import Runcard
 
 _ONLY_IN_N3FIT = {"dataset_inputs", "datacuts", "fitting", "parameters"}
+_ONLY_IN_THEORY_CARDS = {"pto", "alphas", "q0", "mc"}
 
 
 def read_runcard(path: Runcard | str | Path | None = None) -> Runcard:
@@ -16,8 +19,18 @@ def read_runcard(path: Runcard | str | Path | None = None) -> Runcard:
     if isinstance(path, Runcard):
         return path
     path = Path(path)
+    if path.is_dir() or not path.exists():
+        raise InputError(
+            f"A runcard belongs here, and {path} is {'a folder' if path.is_dir() else 'not there'}. "
+            "Check the path, and the order of the arguments."
+        )
     keys = read_yaml(path)
-    if isinstance(keys, dict) and _ONLY_IN_N3FIT & {str(key).lower() for key in keys}:
+    names = {str(key).lower() for key in keys} if isinstance(keys, dict) else set()
+    if _ONLY_IN_THEORY_CARDS & names and not _ONLY_IN_N3FIT & names:
+        raise InputError(
+            f"{path} is a theory card, not a runcard. `theory build` and `evolve` take it as --card."
+        )
+    if _ONLY_IN_N3FIT & names:
         keys = validate(N3fitRuncard, keys, path).translated()
     runcard = validate(Runcard, {} if keys is None else keys, path)
     paths = {

@@ -6,10 +6,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from gridtool.common.documents import read_yaml
 from gridtool.common.errors import did_you_mean
 from gridtool.common.files import shipped
 from gridtool.common.limits import MEMBERS
-from gridtool.common.settings import Settings, read_yaml, respelled, validate
+from gridtool.common.settings import Settings, respelled, validate
+from gridtool.lha import PDFSet, load
 from gridtool.likelihood.selection import DatasetInput, Selection
 from gridtool.tables import Theory
 
@@ -231,6 +233,10 @@ class Runcard(Settings):
         """The t0 set that the runcard names; else the one that ships, if it was made for these data and theory."""
         is_default = self.theory is None and self.data == type(self)().data
         return self.t0 or (str(DEFAULT_T0) if is_default else None)
+
+    def t0_member(self) -> PDFSet | None:
+        """Member 0 of `t0_set`, if there is one."""
+        return load(source, [0]) if (source := self.t0_set()) else None
 
     def theory_folder(self) -> Theory:
         """The theory that the runcard names."""

@@ -83,11 +83,7 @@ def _step(problem: Problem, run: Run, number: int, iterate_t0: bool, scheduler: 
 
 def change_of_t0(old: Covariance, new: Covariance) -> float:
     """The root mean square of the relative change in the points' uncertainties."""
-    return float(np.sqrt(np.mean((_sigma(new) / _sigma(old) - 1) ** 2)))
-
-
-def _sigma(covariance: Covariance) -> Floats:
-    return np.sqrt(np.concatenate([b.diagonal + np.sum(b.factors**2, axis=1) for b in covariance.blocks]))
+    return float(np.sqrt(np.mean((new.errors / old.errors - 1) ** 2)))
 
 
 def _at_q0(xf: Floats, card: TheoryCard) -> PDFSet:

@@ -13,6 +13,7 @@ import numpy as np
 from gridtool.common.arrays import Floats
 from gridtool.common.cache import digest
 from gridtool.common.errors import InputError, did_you_mean
+from gridtool.common.quadrature import gauss
 from gridtool.evolution import PIDS, SET_X
 from gridtool.lha.checks import VALENCE_TOLERANCE
 
@@ -35,10 +36,8 @@ Prior = float | Sequence[float]
 
 def _quadrature(points: int = 24, power: int = 6) -> tuple[Floats, Floats]:
     """Gauss's rule in x^(1/power) over a set's range, with weights for integrals in ln x."""
-    nodes, weights = np.polynomial.legendre.leggauss(points)
-    lowest = SET_X[0] ** (1 / power)
-    root = lowest + (1 - lowest) * (nodes + 1) / 2
-    return root**power, weights * (1 - lowest) / 2 * power / root
+    root, weights = gauss([SET_X[0] ** (1 / power), 1], points)
+    return root**power, weights * power / root
 
 
 _GAUSS_X, _GAUSS_WEIGHTS = _quadrature()

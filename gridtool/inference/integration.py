@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridtool.common.arrays import Floats
+from gridtool.common.quadrature import gauss
 from gridtool.inference.toy import BOUNDS, NOISE, NORMS, TRUTH, Toy, X, pdfs, shape
 
 # Nodes that are this far from the truth in chi2 hold no posterior of data that were drawn from it.
@@ -26,11 +27,9 @@ class Integrals(NamedTuple):
 
 def _nodes(box: Floats, count: int) -> tuple[Floats, Floats]:
     """Gauss-Legendre `exponents[node, (alpha, beta)]` and their weights in `box[exponent, (lower, upper)]`."""
-    nodes, weights = np.polynomial.legendre.leggauss(count)
-    half = np.diff(box) / 2
-    alpha, beta = box[:, :1] + half * (nodes + 1)
+    (alpha, d_alpha), (beta, d_beta) = (gauss(ends, count) for ends in box)
     grid = np.stack(np.meshgrid(alpha, beta, indexing="ij"), axis=-1)
-    return grid.reshape(-1, 2), np.outer(*(half * weights)).ravel()
+    return grid.reshape(-1, 2), np.outer(d_alpha, d_beta).ravel()
 
 
 def _changes(toy: Toy, pdf: int, exponents: Floats) -> Floats:

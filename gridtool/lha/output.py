@@ -25,8 +25,12 @@ def set_name(folder: Path) -> str:
     return Path(os.path.normpath(folder.absolute())).name
 
 
-def _is_ours(name: str, file: str) -> bool:
-    return file in (f"{name}.info", PARTIAL, *RUN_FILES) or member_number(name, file) is not None
+def own_files(folder: Path, name: str) -> list[Path]:
+    """What in `folder` belongs to the set `name`, or to the run that made it."""
+    named = (f"{name}.info", PARTIAL, *RUN_FILES)
+    return [
+        path for path in folder.iterdir() if path.name in named or member_number(name, path.name) is not None
+    ]
 
 
 def check_output(folder: str | Path, force: bool = False, *, beside_run: bool = False) -> bool:
@@ -100,7 +104,7 @@ def swap_in(new: str | Path, folder: str | Path) -> None:
         raise InputError(f"{new} has no {name}.info, so it is not whole. Finish it first.")
     with claimed(Path(folder)):
         check_output(folder, force=True)
-        swap_folder(new, Path(folder), lambda file: _is_ours(name, file))
+        swap_folder(new, Path(folder), lambda old: own_files(old, name))
 
 
 @contextmanager

@@ -41,6 +41,13 @@ def _points(values: ArrayLike, name: str, most: float, allowed: str) -> Floats:
     return points
 
 
+def _codes(pids: Sequence[int]) -> list[int]:
+    try:
+        return [int(pid) or GLUON for pid in np.atleast_1d(pids)]
+    except ValueError:
+        raise InputError(f"pids are PDG codes, such as 21 for the gluon, not {pids!r}.") from None
+
+
 def _scales(q: ArrayLike) -> Floats:
     return _points(q, "Q", 1e150, "a finite scale above 0, in GeV")
 
@@ -114,7 +121,7 @@ class PDFSet:
         `pids` are PDG codes, by default `self.pids`; 0 means the gluon, and an absent flavour is zero.
         """
         xs, qs = _points(x, "x", 1, "a value above 0 and at most 1"), _scales(q)
-        wanted = self.pids if pids is None else [int(pid) or GLUON for pid in np.atleast_1d(pids)]
+        wanted = self.pids if pids is None else _codes(pids)
         result = np.zeros((len(self), len(wanted), len(xs), len(qs)))
         for members, grid, info in self._alike if result.size else ():
             rows = [row for row, pid in enumerate(wanted) if pid in grid[0].pids]

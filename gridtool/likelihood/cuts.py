@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gridtool.common.arrays import Bools, Ints
+from gridtool.common.documents import read_yaml
 from gridtool.common.errors import InputError, did_you_mean
 from gridtool.common.files import shipped
-from gridtool.common.settings import read_yaml, validate
+from gridtool.common.settings import validate
 from gridtool.evolution import TheoryCard
 from gridtool.likelihood.catalogue import current_name, process_types, unknown_dataset
 from gridtool.likelihood.expressions import Expression, parse_condition, parse_number

@@ -11,8 +11,8 @@ import numpy as np
 
 from gridtool.common.arrays import Bools, Floats
 from gridtool.common.cache import cached_arrays, digest
+from gridtool.common.documents import read_yaml
 from gridtool.common.errors import InputError, did_you_mean
-from gridtool.common.settings import read_yaml
 from gridtool.likelihood.catalogue import (
     Variant,
     commondata_folder,

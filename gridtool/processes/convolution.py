@@ -13,6 +13,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gridtool.common.arrays import Floats
+from gridtool.common.quadrature import gauss
 from gridtool.evolution import TABLE_X, interpolation_weights
 
 _ODDS = np.exp(np.arange(-15.75, 17.1, 0.25))
@@ -21,15 +22,14 @@ NODES = _ODDS / (1 + _ODDS)
 
 _KNOT_LOGS = np.log(TABLE_X)
 _PANEL_EDGES = np.arange(-2.0, np.log(_ODDS[-1]) + 1e-9)  # in u: they close in on the end point z = 1
-_ABSCISSAE, _WEIGHTS = np.polynomial.legendre.leggauss(4)
 
 
 def _rule(x: float) -> tuple[Floats, Floats]:
     """Abscissae z / (1 - z) and weights in u, for x < z < 1, with a panel's edge wherever x / z is a knot."""
     walls = -np.log(np.expm1(_KNOT_LOGS[np.log(x) + 1e-7 < _KNOT_LOGS] - np.log(x)))
     edges = np.union1d(walls, _PANEL_EDGES[walls.min(initial=np.inf) < _PANEL_EDGES])
-    half = np.diff(edges)[:, None] / 2
-    return np.exp(edges[:-1, None] + half * (1 + _ABSCISSAE)).ravel(), (half * _WEIGHTS).ravel()
+    u, weights = gauss(edges, 4)
+    return np.exp(u), weights
 
 
 def convolution_matrix(x: float, x_local: float) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
+from gridtool.common.quadrature import gauss
 from gridtool.report.plots import Label, Panel, Plot, ratio_panel
 from gridtool.report.subjects import Subject
 from gridtool.xsec import SQRT_S
@@ -23,7 +24,7 @@ def luminosities(subject: Subject, masses: Floats, sqrt_s: float = SQRT_S) -> Fl
     tau = M^2 / s. With S the sum of the five lighter quarks and their antiquarks, the `CHANNELS` are g g,
     S g + g S, the sum of q qbar + qbar q, and S S. A mass that needs values off the grid gives NaN.
     """
-    nodes, weights = np.polynomial.legendre.leggauss(_NODES)
+    nodes, weights = gauss([-1, 1], _NODES)
     result = np.empty((len(subject.pdf), len(CHANNELS), len(masses)))
     for column, mass in enumerate(masses):
         # x = sqrt(tau) e^y. The nodes are symmetric in y, so in reverse they are the other beam's.

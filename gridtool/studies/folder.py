@@ -16,6 +16,7 @@ from gridtool.common.folders import recover, swap_folder
 from gridtool.common.store import Store, changed_keys
 from gridtool.fit.state import load_checkpoint, save_checkpoint
 from gridtool.lha import staging_folder
+from gridtool.lha.output import own_files
 
 if TYPE_CHECKING:
     from gridtool.fit.ensemble import Ensemble
@@ -52,8 +53,7 @@ class StudyFolder(Store):
             if not study.finished:
                 study.write_stamp({**study.stamp(), "finished": True})
             if study is not final:
-                ours = {cls.PLACE, "report.html", *final.stamp()["outputs"]}
-                swap_folder(study.folder, final.folder, ours.__contains__)
+                swap_folder(study.folder, final.folder, _own_files)
 
     @classmethod
     def of(cls, folder: str | Path, kind: str) -> Self:
@@ -124,3 +124,11 @@ class StudyFolder(Store):
         staged = self.folder.parent.name == f".{self.folder.name}.new"
         remedy = "Remove it" if staged else "Choose another folder, or add --force to replace it"
         raise InputError(f"{self.folder} holds {difference}. {remedy}.")
+
+
+def _own_files(path: Path) -> list[Path]:
+    """What gridtool wrote at `path`, which is a study, a set or a single file."""
+    if (study := StudyFolder(path)).started:
+        outputs = (own for name in study.stamp()["outputs"] for own in _own_files(path / name))
+        return [path / study.PLACE, path / "report.html", *outputs]
+    return own_files(path, path.name) if path.is_dir() else [path]

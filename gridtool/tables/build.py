@@ -54,7 +54,7 @@ def build_theory(
         _write_missing(source, inputs, cfactors, target)
         if target != folder:
             _refuse_foreign_files(folder)
-            swap_folder(target, folder, lambda _: True)
+            swap_folder(target, folder)
     return Theory(folder)
 
 

@@ -205,3 +205,16 @@ def test_the_theory_decides_whether_charm_is_fitted():
 def test_reading_a_runcard_does_not_import_tensorflow():
     code = "import sys, gridtool.fit; gridtool.fit.read_runcard(); sys.exit('tensorflow' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_wrong_file_or_a_key_in_the_wrong_place_is_named(read, tmp_path):
+    for path, cause in ((tmp_path, "is a folder"), (tmp_path / "CT18NNLO", "is not there")):
+        with pytest.raises(InputError, match=f"A runcard belongs here.*{cause}"):
+            read_runcard(path)
+    for content, cause in (
+        ("alphas: 0.12", "is a theory card"),
+        ("own: []", "goes under 'data'"),
+        ("epochs: 10", "goes under 'training'"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            read(content)

@@ -84,6 +84,11 @@ def test_unphysical_points_are_refused(x, q, toy):
         toy().xf(x, q)
 
 
+def test_a_partons_name_is_not_a_code(toy):
+    with pytest.raises(InputError, match="21 for the gluon"):
+        toy().xf(0.1, 10, "g")
+
+
 def test_a_set_that_forbids_extrapolation_refuses_outside_points(toy):
     pdf = toy(extrapolator="error")
     assert pdf.xf(0.1, 1000, [21]).all()

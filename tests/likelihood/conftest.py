@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gridtool.common.settings import read_yaml
+from gridtool.common.documents import read_yaml
 from gridtool.evolution import TheoryCard
 from gridtool.likelihood import Dataset, Measurement, Selection
 

@@ -2,6 +2,7 @@ import pytest
 
 from gridtool.common.errors import InputError
 from gridtool.common.files import replacing
+from gridtool.common.folders import claimed
 from gridtool.studies.folder import StudyFolder
 
 
@@ -39,6 +40,29 @@ def test_force_replaces_only_the_study_and_only_with_a_whole_one(tmp_path):
     assert names(tmp_path / "s") == ["notes.txt", "study", "table-2.csv"] and names(tmp_path) == ["s"]
 
 
+def test_force_keeps_a_users_files_inside_the_sets_and_studies_that_it_replaces(tmp_path):
+    def write(sets, force):
+        with StudyFolder.opened(tmp_path / "s", "toy", {"sets": sets}, force) as study:
+            run(study.output("inner"), len(sets))
+            for name in sets:
+                (study.output(name) / "run").mkdir(parents=True)
+                for file in (f"{name}.info", f"{name}_{len(sets):04}.dat", "run/run.json"):
+                    (study.folder / name / file).write_text("ours")
+
+    write("abc", False)
+    mine = {"a/notes.txt", "b/plots/g.pdf", "inner/notes.txt"}
+    for name in mine:
+        (tmp_path / "s" / name).parent.mkdir(exist_ok=True)
+        (tmp_path / "s" / name).write_text("mine")
+    write("a", True)
+    assert all((tmp_path / "s" / name).read_text() == "mine" for name in mine)
+    assert {name: names(tmp_path / "s" / name) for name in names(tmp_path / "s") if name != "study"} == {
+        "a": ["a.info", "a_0001.dat", "notes.txt", "run"],
+        "b": ["plots"],
+        "inner": ["notes.txt", "study", "table-1.csv"],
+    }
+
+
 def test_other_folders_and_running_studies_are_left_alone(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     for place in (tmp_path, tmp_path / "notes.txt"):
@@ -57,11 +81,14 @@ def test_a_study_can_stop_at_any_step(force, faults):
                 opened.write("steps.json", [value])
                 with replacing(opened.output("table.csv")) as scratch:
                     scratch.write_text(f"table {value}")
+                opened.output("set").mkdir(exist_ok=True)
+                with claimed(info := opened.output("set") / "set.info"), replacing(info) as scratch:
+                    scratch.write_text(f"set {value}")
 
+    mine = ["s/notes.txt", "s/set/notes.txt"] * force
     if force:
         study(1, False)
-        (faults.root / "s" / "notes.txt").write_text("mine")
-    faults.check(
-        study, 2, force, mark="s/study/study.json", says=b'"finished": true', mine=["s/notes.txt"] * force
-    )
+    for name in mine:
+        (faults.root / name).write_text("mine")
+    faults.check(study, 2, force, mark="s/study/study.json", says=b'"finished": true', mine=mine)
     assert not list(faults.root.rglob(".*"))

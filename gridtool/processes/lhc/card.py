@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from gridtool.common.documents import read_yaml
 from gridtool.common.errors import InputError, did_you_mean
 from gridtool.common.files import shipped
-from gridtool.common.settings import Settings, read_yaml, validate
+from gridtool.common.settings import Settings, validate
 
 SHIPPED = shipped("theory/lhc")
 LEAST_MASS = 2.0

@@ -135,8 +135,6 @@ def _check(runcard: Runcard, level: int, fits: int, understate: Mapping[str, flo
 def _truth(source: PDFSet | str | Path, member: int) -> tuple[PDFSet, str]:
     """The member as a set of its own, and what to call it. Of a set in memory, `member` counts those that it holds."""
     pdf, row = (source, member) if isinstance(source, PDFSet) else (lha.load(source, [member]), 0)
-    if not 0 <= row < len(pdf):
-        raise InputError(f"{pdf.name} holds members 0 to {len(pdf) - 1}. Choose among those, not {member}.")
     return lha.member(pdf, row), f"{pdf.name}, member {pdf.members[row] if pdf.members else row}"
 
 

@@ -37,7 +37,7 @@ def compare_methods(
     if runcard.replicas < 2:
         raise InputError("replicas: one replica has no band. Give 100, or at least 2.")
     check_cluster(scheduler)
-    t0 = lha.load(source, members=[0]) if (source := runcard.t0_set()) else None
+    t0 = runcard.t0_member()
     likelihood = Likelihood(runcard.data, runcard.theory_folder())
     form = chosen_form(runcard, form)
     if runcard.methods.live < (least := least_live(len(form.free))):  # Before the other four have run.

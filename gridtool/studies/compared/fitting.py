@@ -58,7 +58,7 @@ def fit_form(
     runcard = read_runcard(runcard)
     runcard = runcard.override(replicas=replicas, seed=seed, theory=theory)
     _check_output(Path(output), force)
-    t0 = lha.load(source, members=[0]) if (source := runcard.t0_set()) else None
+    t0 = runcard.t0_member()
     likelihood = Likelihood(runcard.data, runcard.theory_folder())
     return fit_into(
         Parametric(runcard, likelihood, chosen_form(runcard, form), t0), method, Path(output), force

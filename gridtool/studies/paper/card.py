@@ -5,9 +5,10 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from gridtool.common.documents import read_yaml
 from gridtool.common.errors import InputError
 from gridtool.common.limits import MEMBERS
-from gridtool.common.settings import Settings, read_yaml, validate
+from gridtool.common.settings import Settings, validate
 from gridtool.fit import Runcard
 from gridtool.fit.settings import Count, Positive, Seed
 from gridtool.studies.hopscotch_scan.scanning import MOST_MEMBERS

@@ -5,8 +5,9 @@ from typing import Annotated, Any, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, field_validator, model_validator
 
+from gridtool.common.documents import read_yaml
 from gridtool.common.errors import InputError
-from gridtool.common.settings import Settings, read_yaml, validate
+from gridtool.common.settings import Settings, validate
 from gridtool.fit import Runcard
 from gridtool.fit.settings import Activation, Count, Fraction, Initializer, Optimizer, Positive, ordered
 from gridtool.likelihood.entries import Names
