@@ -53,7 +53,7 @@ def cells(row: Row, clock: str) -> list[str]:
         row.job,
         row.input,
         seconds(command),
-        f"{figure(Time(*row.command).peak / 1e9)} GB" if command else "",
+        f"{figure(peak / 1e9)} GB" if command and (peak := Time(*row.command).peak) else "",
         seconds(python),
         row.peer + ", whole process" * row.whole,
         seconds(theirs),

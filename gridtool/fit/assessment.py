@@ -64,7 +64,7 @@ def _records(
         misses = predictions - problem.data[replicas.fit[rows]]
         central = [covariance.chi2(misses) for covariance in covariances]
         arcs = vetoes.arc_lengths(flavours(vetoes.SMOOTH, vetoes.ARC_X))
-        small_x = np.abs(flavours(vetoes.INTEGRABLE, vetoes.INTEGRABILITY_X)).sum(axis=-1)
+        small_x = np.abs(flavours(list(vetoes.INTEGRABLE), vetoes.INTEGRABILITY_X)).sum(axis=-1)
     residuals = tf.constant(predictions - [draw.pseudodata for draw in draws])
     rotated = splitter.rotate(residuals, matrices)
 

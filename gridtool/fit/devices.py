@@ -32,7 +32,7 @@ def device_names() -> list[str]:
 def sized(name: str, replicas: int, bytes_per_replica: int) -> Device:
     """The device with the batch that suits it, for a share of about `replicas`."""
     if "GPU" not in name:
-        return Device(name, BATCH, _CPU_TILE, fixed_loop=False)
+        return Device(name, BATCH, _equal_parts(replicas, _CPU_TILE), fixed_loop=False)
     batch = card_batch(_memory(name), replicas, bytes_per_replica)
     return Device(name, batch, batch, fixed_loop=True)
 
@@ -44,7 +44,11 @@ def card_batch(memory: int, replicas: int, bytes_per_replica: int) -> int:
     (100, 334)
     """
     most = min(max(int(_SHARE_OF_MEMORY * memory / bytes_per_replica), 1), _LARGEST_BATCH)
-    return math.ceil(replicas / math.ceil(replicas / most))
+    return _equal_parts(replicas, most)
+
+
+def _equal_parts(count: int, most: int) -> int:
+    return math.ceil(count / math.ceil(count / most))
 
 
 def _memory(name: str) -> int:

@@ -88,15 +88,17 @@ def _train(
     problem, wanted = trainer.problem, trainer.problem.runcard.replicas
     fits = np.arange(len(problem.data))
     missing = fits.repeat(wanted).tolist()
-    replicas, earlier = start or (trainer.extend(None, missing + [0] * problem.spares(wanted)), 0.0)
-    began = time.monotonic() - earlier
+    replicas, seconds = start or (trainer.extend(None, missing + [0] * problem.spares(wanted)), 0.0)
+    began = time.monotonic() - seconds
     records: list[ReplicaRecord] = []
     while missing:
         rows = len(records) + np.arange(len(missing))
         if unborn := missing[len(replicas.number) - len(records) :]:
             replicas = trainer.extend(replicas, unborn + [0] * problem.spares(len(missing)))
-        _train_rows(trainer, replicas, rows, lambda now: checkpoint(now, time.monotonic() - began), title)
-        seconds, title = time.monotonic() - began, "Training replacements"
+        if not replicas.state.stopped[rows].all():
+            step = "Training replacements" if records else title
+            _train_rows(trainer, replicas, rows, lambda now: checkpoint(now, time.monotonic() - began), step)
+            seconds = time.monotonic() - began
         release_memory()
         records += assess(problem, replicas, rows)
         verdicts, missing = judged(records, wanted), []
@@ -120,8 +122,6 @@ def _train_rows(
 ) -> None:
     """Train all replicas until those in `rows` have stopped."""
     state, epochs = replicas.state, trainer.problem.runcard.training.epochs
-    if state.stopped[rows].all():
-        return
     saved, announced = time.monotonic(), False
     with progress(title) as show:
         while (before := state.stopped[rows].sum()) < len(rows):

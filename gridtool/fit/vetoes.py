@@ -12,11 +12,11 @@ SIGMAS = 4.0
 ROBUST_SIGMAS = 10.0
 STRAY = "t0 chi2 far above the median"
 _LEAST_SAMPLE = 5  # Fewer replicas than this give no scale to judge by.
-INTEGRABILITY_LIMIT = 0.5
-# Evolution carries valence quarks below the lowest x. By 100 GeV a sum rule is off by 0.07 of this figure.
-_VALENCE_LIMITS = dict.fromkeys(("v", "v3", "v8"), 0.125)
 
-INTEGRABLE = ("v", "v3", "v8", "t3", "t8")
+NNPDF_INTEGRABILITY = 0.5
+# Evolution carries valence quarks below the lowest x. By 100 GeV a sum rule is off by 0.07 of this figure.
+INTEGRABLE = dict.fromkeys(("v", "v3", "v8"), 0.125) | dict.fromkeys(("t3", "t8"), NNPDF_INTEGRABILITY)
+"""The flavours that must be small at `INTEGRABILITY_X`, with the most that a replica may have there."""
 INTEGRABILITY_X = np.array([1e-9, 1e-8, 1e-7])
 SMOOTH = ("sng", "g", "v", "v3", "v8")
 ARC_X = np.concatenate([np.geomspace(1e-6, 0.01, 100, endpoint=False), np.linspace(0.01, 1, 300)])
@@ -48,7 +48,7 @@ def veto(converged: Bools, small_x: Mapping[str, Floats], spread: Mapping[str, F
         reasons[(reasons == "") & ~passes] = reason
 
     for name, values in small_x.items():
-        strike(values <= _VALENCE_LIMITS.get(name, INTEGRABILITY_LIMIT), f"integrability of {name}")
+        strike(values <= INTEGRABLE[name], f"integrability of {name}")
     for name, values in spread.items():
         strike(np.isfinite(values), name)
     while (kept := reasons == "").any():

@@ -7,7 +7,7 @@ import numpy as np
 
 from gridtool.common.arrays import Bools, Floats
 from gridtool.evolution import EVOLUTION_BASIS, TheoryCard
-from gridtool.fit.vetoes import INTEGRABILITY_LIMIT, INTEGRABILITY_X, INTEGRABLE
+from gridtool.fit.vetoes import INTEGRABILITY_X, INTEGRABLE, NNPDF_INTEGRABILITY
 from gridtool.lha import PDFSet
 from gridtool.likelihood import Likelihood, initial_values, predict
 
@@ -47,7 +47,7 @@ def integrability_failures(card: TheoryCard, pdf: PDFSet) -> Failures | None:
     """The flavours that are too large at small x; None if the knots do not reach there."""
     if pdf.blocks[0].x[0] > INTEGRABILITY_X[0] * (1 + 1e-6):
         return None
-    return _failures({name: own <= INTEGRABILITY_LIMIT for name, own in small_x_sums(card, pdf).items()})
+    return _failures({name: own <= NNPDF_INTEGRABILITY for name, own in small_x_sums(card, pdf).items()})
 
 
 def _failures(passes: Mapping[str, Bools]) -> Failures:

@@ -7,7 +7,7 @@ import numpy as np
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
 from gridtool.fit.settings import Training
-from gridtool.fit.vetoes import INTEGRABILITY_LIMIT
+from gridtool.fit.vetoes import INTEGRABLE
 from gridtool.lha import PDFSet, sum_rules
 from gridtool.lha.checks import MOMENTUM_TOLERANCE, VALENCE_TOLERANCE
 from gridtool.lha.sumrules import VALENCE
@@ -66,8 +66,8 @@ def _negative(truth: PDFSet, likelihood: Likelihood, threshold: float) -> Iterat
 
 def _not_integrable(truth: PDFSet, likelihood: Likelihood) -> Iterator[str]:
     for name, sums in small_x_sums(likelihood.theory.card, truth).items():
-        if sums[0] > INTEGRABILITY_LIMIT:
-            yield f"|x {name}| sums to {sums[0]:.3g} at x = 1e-9, 1e-8 and 1e-7, above {INTEGRABILITY_LIMIT}"
+        if sums[0] > (limit := INTEGRABLE[name.lower()]):
+            yield f"|x {name}| sums to {sums[0]:.3g} at x = 1e-9, 1e-8 and 1e-7, above {limit}"
 
 
 def _wrong_sums(truth: PDFSet, q0: float) -> Iterator[str]:
