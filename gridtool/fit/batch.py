@@ -51,7 +51,7 @@ class Batch:
         size = sum(np.size(array) for array in tf.nest.flatten(self._prepare((1, 0))))
         self.device = sized(name, share, 4 * _COPIES * (size + self._objective.products))
         with tf.device(name):
-            stepper = Stepper(problem, self._objective, _LONGEST_STRETCH if self.device.fixed_loop else None)
+            stepper = Stepper(problem, self._objective, self.device.length)
 
         def anchor(weights: tf.Tensor, envelope: tf.Tensor, targets: Targets) -> Anchor:
             xf = network.xf(network.layers(weights), sampling, envelope)
@@ -145,13 +145,21 @@ class Batch:
     def _stretch(self, batch: Replicas, running: Ints) -> tuple[State, Floats]:
         """The batch's state after a stretch, and the model's chi2 there. Like stretches share a tile."""
         order, size = running[np.argsort(-batch.stretch[running], kind="stable")], self.device.tile
+        length = self.device.length or _LONGEST_STRETCH
 
         def advance(tile: Ints) -> Any:
             rows = np.resize(tile, size)  # Each shape costs a compilation.
             with tf.device(self.device.name):
-                start = (rows_of(each, rows) for each in (batch.state, batch.stretch, batch.anchor))
-                end = self.advance(*start, tf.gather(self._curvature, rows), self._envelope[rows])
-            return tf.nest.map_structure(lambda result: np.asarray(result)[: len(tile)], end)
+                state, stretch, anchor = (
+                    rows_of(each, rows) for each in (batch.state, batch.stretch, batch.anchor)
+                )
+                anchor, envelope = tf.nest.map_structure(tf.constant, (anchor, self._envelope[rows]))
+                curvature = tf.gather(self._curvature, rows)
+                for done in range(0, max(stretch.max(), 1), length):
+                    state, chi2 = self.advance(
+                        state, (stretch - done).clip(0, length), anchor, curvature, envelope
+                    )
+            return tf.nest.map_structure(lambda result: np.asarray(result)[: len(tile)], (state, chi2))
 
         states, chi2s = zip(
             *on_all_cores(advance, np.split(order, range(size, len(order), size))), strict=True

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 BATCH = 128  # The most replicas that train at once on a CPU; this bounds the memory.
 _CPU_TILE = 8
+_CARD_LOOP = 16
 _LARGEST_BATCH = 1024  # The host prepares each replica of a batch, and its memory counts too.
 _SHARE_OF_MEMORY = 0.5
 
@@ -14,13 +15,13 @@ _SHARE_OF_MEMORY = 0.5
 class Device(NamedTuple):
     """`batch` replicas train at once on the device, and the compiled loop steps a `tile` of them together.
 
-    A card has a `fixed_loop`: XLA would otherwise ask it after every epoch whether the stretch is over.
+    On a card the loop has a fixed `length`: XLA would otherwise ask it after every epoch whether the stretch is over.
     """
 
     name: str
     batch: int
     tile: int
-    fixed_loop: bool
+    length: int | None
 
 
 def device_names() -> list[str]:
@@ -32,9 +33,9 @@ def device_names() -> list[str]:
 def sized(name: str, replicas: int, bytes_per_replica: int) -> Device:
     """The device with the batch that suits it, for a share of about `replicas`."""
     if "GPU" not in name:
-        return Device(name, BATCH, _equal_parts(replicas, _CPU_TILE), fixed_loop=False)
+        return Device(name, BATCH, _equal_parts(replicas, _CPU_TILE), None)
     batch = card_batch(_memory(name), replicas, bytes_per_replica)
-    return Device(name, batch, batch, fixed_loop=True)
+    return Device(name, batch, batch, _CARD_LOOP)
 
 
 def card_batch(memory: int, replicas: int, bytes_per_replica: int) -> int:

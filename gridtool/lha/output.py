@@ -15,6 +15,7 @@ from gridtool.lha.reading import read_metadata
 _COMPANIONS = ("hopscotch.csv", "hopscotch.json")
 RUN_FILES = ("run", "report.html", *_COMPANIONS)
 """What a fit or a hopscotch scan keeps in its set's folder."""
+_RUN_MARKS = ("run.json", "method/method.json", "figures")  # Without any, a `run` is the user's own.
 
 PARTIAL = ".partial-set"
 """Where, in a folder that exists already, a set is written before its files move up."""
@@ -27,7 +28,8 @@ def set_name(folder: Path) -> str:
 
 def own_files(folder: Path, name: str) -> list[Path]:
     """What in `folder` belongs to the set `name`, or to the run that made it."""
-    named = (f"{name}.info", PARTIAL, *RUN_FILES)
+    has_run = any((folder / "run" / mark).exists() for mark in _RUN_MARKS)
+    named = (f"{name}.info", PARTIAL, *(RUN_FILES if has_run else _COMPANIONS))
     return [
         path for path in folder.iterdir() if path.name in named or member_number(name, path.name) is not None
     ]

@@ -23,7 +23,7 @@ from gridtool.tables.files import table_name
 from gridtool.tables.fktable import FKTable
 from gridtool.tables.flavours import Basis, basis, initial_basis
 from gridtool.tables.grid import Grid, Subgrid
-from gridtool.tables.origin import require_same_theory
+from gridtool.tables.origin import require_same_masses, require_same_theory
 
 _DIGITS = 10  # Scales or nodes that agree to this many digits are the same.
 _ROUNDING = 1e-11  # What is this small, beside the terms that it is summed with, is a zero.
@@ -51,6 +51,7 @@ def evolve_grid(grid: Grid, evolution: Evolution) -> FKTable:
     Its nodes are among `TABLE_X`, which is continued downward if the grid reaches lower. A bin that has any
     weight below Q0 gets NaN.
     """
+    require_same_masses(grid, evolution.card)
     q02 = _rounded(evolution.card.q0**2)
     bins = [terms if min(terms, default=q02) >= q02 else None for terms in _terms(grid)]
     knots = _knots(subgrid for subgrid in grid.subgrids if bins[subgrid.bin])

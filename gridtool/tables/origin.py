@@ -1,6 +1,7 @@
-"""Whether an FK table was evolved as a theory card says."""
+"""Whether a grid or an FK table was made as a theory card says."""
 
 import json
+import math
 from typing import Any
 
 from gridtool.common.errors import InputError
@@ -34,6 +35,25 @@ def require_same_theory(table: Grid, card: TheoryCard) -> None:
             f"{table.path} was made with another theory card: it has {'; '.join(differences)}. "
             "Use the card that the table was made with, or make the table again."
         )
+
+
+def require_same_masses(grid: Grid, card: TheoryCard) -> None:
+    """Refuse a DIS grid for other quark masses. They are in its weights, and yadism records its card as `theory`."""
+    try:
+        recorded = json.loads(grid.metadata["theory"])
+        masses = {key: float(recorded[key]) for key in ("mc", "mb")}
+    except (
+        KeyError,
+        ValueError,
+        TypeError,
+    ):  # Other generators use that entry for other things, or not at all.
+        return
+    for key, mass in masses.items():
+        if not math.isclose(mass, given := getattr(card, key), rel_tol=1e-6):
+            raise InputError(
+                f"{grid.path} was computed with {key} = {mass:g}, but the theory card has {given:g}. Use that mass, "
+                "or make DIS tables for the card with `gridtool theory build --card`."
+            )
 
 
 def _evolution(card: TheoryCard) -> dict[str, Any]:

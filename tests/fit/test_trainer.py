@@ -161,14 +161,19 @@ def test_two_devices_share_the_replicas(trainer, small_problem):
 def test_a_card_gets_the_batch_that_its_memory_holds(monkeypatch):
     assert devices._memory("/device:CPU:0") > 0
     monkeypatch.setattr(devices, "_memory", lambda name: 10**9)
-    assert devices.sized("/device:GPU:1", 250, 5 * 10**6) == ("/device:GPU:1", 84, 84, True)
+    assert devices.sized("/device:GPU:1", 250, 5 * 10**6) == ("/device:GPU:1", 84, 84, 16)
 
 
 def test_the_loop_of_a_card_has_a_known_length_and_the_same_result(trainer, monkeypatch):
-    monkeypatch.setattr(batch, "sized", lambda name, *_: devices.Device(name, 3, 3, fixed_loop=True))
+    monkeypatch.setattr(batch, "sized", lambda name, *_: devices.Device(name, 3, 3, length=2))
     card = Trainer(trainer.problem)
-    np.testing.assert_allclose(*(first_steps(t, 3).state.weights for t in (card, trainer)), atol=5e-6)
     replicas, (own,) = first_steps(card, 3), card.batches
+    first_steps(trainer, 3)
+    replicas.stretch[:] = 5, 1, 4
+    (ours, chi2), (expected, exact) = (t.batches[0]._stretch(replicas, np.arange(3)) for t in (card, trainer))
+    assert (ours.epoch - replicas.state.epoch).tolist() == [5, 1, 4]
+    np.testing.assert_allclose(ours.weights, expected.weights, atol=5e-6)
+    np.testing.assert_allclose(chi2, exact, rtol=1e-3)
     inputs = replicas.state, replicas.stretch, replicas.anchor, own._curvature, own._envelope
     program = own.advance.experimental_get_compiler_ir(*inputs)(stage="optimized_hlo")
     loops = [line for line in program.splitlines() if " while(" in line]

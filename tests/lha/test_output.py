@@ -29,7 +29,7 @@ def little_space():
 
 def add_run(folder, text="checkpoint"):
     (folder / "run").mkdir(parents=True)
-    (folder / "run" / "state").write_text(text)
+    (folder / "run" / "run.json").write_text(text)
     return folder
 
 
@@ -102,7 +102,16 @@ def test_a_write_into_a_folder_that_is_interrupted_has_no_info_and_can_be_repeat
     assert not list(folder.glob("fit*"))
     write(toy(3), folder, beside_run=True)
     assert check(folder).warnings == []
-    assert (folder / "run" / "state").exists() == has_run
+    assert (folder / "run" / "run.json").exists() == has_run
+
+
+def test_a_users_own_run_and_report_are_not_taken_for_a_fits(toy, folder):
+    (folder / "run").mkdir()
+    mine = folder / "run" / "events.lhe", folder / "report.html"
+    for path in mine:
+        path.write_text("mine")
+    write(toy(1), folder, force=True)
+    assert [path.read_text() for path in mine] == ["mine"] * 2 and len(load(folder)) == 1
 
 
 def test_what_a_killed_write_left_is_cleared(toy, tmp_path):
@@ -121,7 +130,7 @@ def test_a_run_made_beside_a_set_takes_its_place_only_when_whole(toy, folder):
     write(toy(5), new, beside_run=True)
     assert len(load(folder)) == 3
     swap_in(new, folder)
-    assert (len(load(folder)), (folder / "run" / "state").read_text()) == (5, "new")
+    assert (len(load(folder)), (folder / "run" / "run.json").read_text()) == (5, "new")
     assert list(folder.parent.iterdir()) == [folder]
 
 

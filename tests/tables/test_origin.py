@@ -5,8 +5,8 @@ import pytest
 
 from gridtool.common.errors import InputError
 from gridtool.common.files import shipped
-from gridtool.evolution import TheoryCard
-from gridtool.tables import Theory
+from gridtool.evolution import Evolution, TheoryCard
+from gridtool.tables import Theory, evolve_grid, read_grid
 from gridtool.tables.grid import Grid
 from gridtool.tables.origin import require_same_theory
 
@@ -46,3 +46,10 @@ def test_another_codes_table_may_record_one_part_of_fonll():
     check(alphas=0.118, PTO=1, kbThr=4, FNS="FONLL-FFN0")
     with pytest.raises(InputError, match=r"alphas = 0\.116, not 0\.118"):
         check(alphas=0.116)
+
+
+@pytest.mark.parametrize(("key", "mass", "own"), [("mc", 1.3, 1.51), ("mb", 4.5, 4.92)])
+def test_a_dis_grid_is_not_evolved_with_other_masses(reference, key, mass, own):
+    grid = read_grid(reference / "nnpdf40/grids/HERA_NC_318GEV_EAVG_SIGMARED_CHARM.pineappl.lz4")
+    with pytest.raises(InputError, match=f"computed with {key} = {own}, but the theory card has {mass}"):
+        evolve_grid(grid, Evolution(TheoryCard(**{key: mass})))
