@@ -1,8 +1,11 @@
 """The `gridtool` command. Each module here without a leading underscore is one command, named `command`."""
 
 import ast
+import atexit
+import gc
 import importlib
 import logging
+import os
 import pkgutil
 from pathlib import Path
 from typing import Any
@@ -69,3 +72,7 @@ class _Commands(click.Group):
 @click.version_option(__version__)
 def main() -> None:
     """Fit, evolve and judge parton distribution sets."""
+    atexit.register(gc.freeze)  # Python would otherwise search all of TensorFlow for garbage as it ends.
+    os.environ.setdefault(
+        "TF_USE_LEGACY_KERAS", "1"
+    )  # Spares TensorFlow importing Keras, which no command uses.

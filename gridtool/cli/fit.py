@@ -1,5 +1,6 @@
 """`gridtool fit`."""
 
+import gc
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -8,12 +9,15 @@ import click
 
 from gridtool.cli import _shared
 from gridtool.common.errors import InputError
+from gridtool.common.memory import release_memory
 from gridtool.fit import fit
 from gridtool.report import write_fit_report
 
 
 def _fit_network(runcard: Path | None, as_json: bool, **options: Any) -> None:
     result = fit(runcard, **options)
+    gc.collect()  # TensorFlow's graphs hold the tables in cycles, and the report reads them again.
+    release_memory()
     report = write_fit_report(result.folder)
     _shared.warn(report.notes)
     _shared.print_result(result, asdict(result.summary), report, as_json)
