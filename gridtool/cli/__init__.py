@@ -73,6 +73,5 @@ class _Commands(click.Group):
 def main() -> None:
     """Fit, evolve and judge parton distribution sets."""
     atexit.register(gc.freeze)  # Python would otherwise search all of TensorFlow for garbage as it ends.
-    os.environ.setdefault(
-        "TF_USE_LEGACY_KERAS", "1"
-    )  # Spares TensorFlow importing Keras, which no command uses.
+    # This keeps TensorFlow from importing Keras, which takes two seconds and which no command uses.
+    os.environ.setdefault("TF_USE_LEGACY_KERAS", "1")
