@@ -31,6 +31,11 @@ def bundle(pdf: PDFSet | str | Path, first: PDFSet | str | Path, second: PDFSet 
     They keep their own alpha_s and knots, and must lie on either side of the set's alpha_s(M_Z).
     """
     pdf, first, second = as_set(pdf), as_set(first, [0]), as_set(second, [0])
+    # A single member in first place is more likely a slip in the order, which is named below.
+    if len(pdf) > 1 and any("as" in envelope for envelope in pdf.errors.envelopes):
+        raise InputError(
+            f"{pdf.name} has +as members already. Leave them out with `gridtool extract`, then add the new ones."
+        )
     if differences := theory_differences([pdf, first, second]):
         raise InputError(f"The sets differ in {' and '.join(differences)}. Use variations of the same fit.")
     down, up = sorted((first, second), key=alphas_mz)
@@ -39,10 +44,6 @@ def bundle(pdf: PDFSet | str | Path, first: PDFSet | str | Path, second: PDFSet 
         raise InputError(
             f"alpha_s(M_Z) is {middle:g} in {pdf.name}, {low:g} in {down.name} and {high:g} in {up.name}. "
             "Give the set first, then one member with a lower value and one with a higher."
-        )
-    if any("as" in envelope for envelope in pdf.errors.envelopes):
-        raise InputError(
-            f"{pdf.name} has +as members already. Leave them out with `gridtool extract`, then add the new ones."
         )
     for other in (down, up):
         if lacking := sorted(set(pdf.pids) - set(other.pids)):
