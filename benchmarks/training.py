@@ -1,7 +1,7 @@
 """The commands that train networks, with their default settings and their tables in the cache.
 
 n3fit trains 32 replicas of the global fit at once for 300 epochs, of which the last 200 are timed. gridtool's time
-for a replica and epoch is that of its whole fit, with compilation, validation, checkpoints and replacements.
+for a replica and epoch is that of its whole fit, with compilation, validation, checkpoints and spare replicas.
 """
 
 import json
