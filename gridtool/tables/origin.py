@@ -42,12 +42,8 @@ def require_same_masses(grid: Grid, card: TheoryCard) -> None:
     try:
         recorded = json.loads(grid.metadata["theory"])
         masses = {key: float(recorded[key]) for key in ("mc", "mb")}
-    except (
-        KeyError,
-        ValueError,
-        TypeError,
-    ):  # Other generators use that entry for other things, or not at all.
-        return
+    except (KeyError, ValueError, TypeError):
+        return  # Other generators use that entry for other things, or not at all.
     for key, mass in masses.items():
         if not math.isclose(mass, given := getattr(card, key), rel_tol=1e-6):
             raise InputError(
