@@ -9,7 +9,6 @@ import numpy as np
 from gridtool.common.arrays import Floats
 from gridtool.common.errors import InputError
 from gridtool.fit import Runcard, read_runcard
-from gridtool.lha import load
 from gridtool.likelihood import Covariance, Dataset, Likelihood, set_notes
 from gridtool.report.plots import Label, Panel, Plot, Series, Style, chi2_label, ratio
 from gridtool.report.subjects import Subject
@@ -75,8 +74,7 @@ def compare_with_data(
     notes: list[str] = []
     covariances, t0 = [likelihood.covariance()], None
     try:
-        if (source := settings.t0_set()) is not None:
-            reference = load(source, [0])
+        if (reference := settings.t0_member()) is not None:
             covariances.append(likelihood.covariance(likelihood.predict(reference)[0]))
             t0 = reference.name
     except InputError as error:

@@ -10,7 +10,7 @@ from gridtool.common.cache import file_digest
 from gridtool.common.errors import InputError
 from gridtool.fit import Runcard, read_runcard
 from gridtool.fit.run import Run
-from gridtool.lha import PDFSet, find, load, sum_rules
+from gridtool.lha import PDFSet, as_set, find, load, sum_rules
 from gridtool.lha.checks import MOMENTUM_TOLERANCE
 from gridtool.likelihood import Likelihood, initial_values, set_notes
 from gridtool.likelihood.observables import nodes
@@ -58,7 +58,7 @@ def hopscotch(
     card = read_runcard(runcard).override(theory=theory)
     tables = likelihood.theory if likelihood else card.theory_folder()
     first, second = axes = [observable(grid, sqrt_s=sqrt_s).total() for grid in grids]
-    parent = pdf if isinstance(pdf, PDFSet) else load(pdf)
+    parent = as_set(pdf)
     _ = parent.errors
     initial_values(parent.central(), tables.card, np.array([0.1]))  # Refuses a set that starts above Q0.
     t0 = t0 or card.t0_set() or parent

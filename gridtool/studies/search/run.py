@@ -11,7 +11,7 @@ from gridtool.common.files import replacing
 from gridtool.common.settings import validate
 from gridtool.common.threads import usable_cores
 from gridtool.fit import Runcard, read_runcard
-from gridtool.lha import PDFSet, load
+from gridtool.lha import PDFSet
 from gridtool.likelihood import Likelihood
 from gridtool.likelihood.datasets import matching
 from gridtool.studies.folder import StudyFolder
@@ -91,8 +91,8 @@ def hyperopt(
 
 def _t0(runcard: Runcard, likelihood: Likelihood) -> tuple[PDFSet, list[str]]:
     """One t0 set serves all trials, since iterating it would cost several fits for each."""
-    if source := runcard.t0_set():
-        return load(source, members=[0]), []
+    if (t0 := runcard.t0_member()) is not None:
+        return t0, []
     from gridtool.fit.tuning import first_guess
 
     note = "The runcard names no t0 set, so all trials use the default fit's. Name a fit to these data as t0."
